@@ -1,0 +1,83 @@
+"""Progress on standard error, and results in files that are replaced whole."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
+
+from headstart.errors import UserError
+from headstart.progress import log
+
+
+class _Bars(logging.Handler):
+    """Bars on a terminal. In a log file, one line when each step starts."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True, emoji=False)
+        columns = (
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeRemainingColumn(),
+        )
+        self.bars = Progress(
+            *columns, console=self.console, disable=not self.console.is_terminal, transient=True, refresh_per_second=4
+        )
+        self.open: dict[str, TaskID] = {}
+        self.announced: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not hasattr(record, "bar"):
+            self.console.print(record.getMessage())
+            return
+        label, done, total = record.bar
+        if label not in self.announced:
+            self.announced.add(label)
+            self.console.print(f"Running {label}")
+        if label not in self.open:
+            self.open[label] = self.bars.add_task(label, total=total)
+        self.bars.update(self.open[label], completed=done)
+        if done >= total:
+            self.bars.remove_task(self.open.pop(label))
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    handler, level = _Bars(), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.DEBUG)
+    if handler.console.is_terminal:
+        handler.bars.start()
+    try:
+        yield
+    finally:
+        if handler.console.is_terminal:
+            handler.bars.stop()
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+def check_output(path: Path, data: Path) -> None:
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise UserError(f"{path} cannot be written: it must name a file, in a folder that exists.")
+    if path.exists() and data.exists() and path.samefile(data):
+        raise UserError(f"{path} is the data itself, so it is not replaced. Choose another name.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write to, which takes the place of `path` once it is whole."""
+    if path.exists() and not path.is_file():  # such as /dev/stdout
+        yield path
+        return
+    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

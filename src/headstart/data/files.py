@@ -1,0 +1,130 @@
+"""Reading CSV, TSV, JSONL, Parquet and xlsx files into a `Table`."""
+
+import csv
+import io
+import json
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import chardet
+import clevercsv
+import pandas as pd
+
+from headstart.data.limits import MAX_TEXT_CHARACTERS
+from headstart.data.spelling import as_text, column_key, is_empty
+from headstart.data.table import Table
+from headstart.errors import UserError
+
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "cp949", "gb18030", "big5"] + [
+    f"cp{page}" for page in range(1250, 1258)
+]
+TOP = 50  # how many rows decide the separator and the header
+
+
+def read_text(path: Path) -> str:
+    raw = path.read_bytes()
+    return raw.decode(chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=ENCODINGS)["encoding"] or "utf-8")
+
+
+def _delimited(path: Path) -> pd.DataFrame:
+    text = read_text(path)
+    top = "\n".join([line for line in text[:200_000].splitlines() if line.strip()][:TOP])
+    dialect = clevercsv.Sniffer().sniff(top, delimiters=list(",;\t|")) if top else None
+    separator = (dialect and dialect.delimiter) or ","
+    # Tab-separated files are mostly written without quoting, so a cell there may well open with a quotation mark.
+    bare = separator == "\t" and not (dialect and dialect.quotechar == '"')
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=separator,
+        quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL,
+        skipinitialspace=True,
+        strict=True,
+    )
+    limit = csv.field_size_limit(MAX_TEXT_CHARACTERS)
+    try:
+        rows = [(reader.line_num, row) for row in reader]
+    except csv.Error as error:
+        raise UserError(
+            f"{path}, line {reader.line_num}: {error}. Is a quotation mark left open or not doubled?"
+        ) from None
+    finally:
+        csv.field_size_limit(limit)
+    widths = Counter(len(row) for _, row in rows if row)
+    if widths and rows[0][1] and len(rows[0][1]) == 1 and widths[1] > widths.total() / 2 and widths[1] > 2:
+        rows = [(line, [separator.join(row)]) for line, row in rows]  # one column, with the separator in some cells
+    return _under_header(path, rows)
+
+
+def _sheet(path: Path) -> pd.DataFrame:
+    sheets = pd.read_excel(path, engine="calamine", sheet_name=None, header=None, dtype=object, na_filter=False)
+    largest = max(sheets.values(), key=lambda sheet: sheet.size)
+    return _under_header(path, list(enumerate(largest.to_numpy().tolist(), 1)))
+
+
+def _under_header(path: Path, rows: list[tuple[int, list[Any]]]) -> pd.DataFrame:
+    """Drop empty rows, titles and repeated headers, and name the columns."""
+    filled = [sum(not is_empty(cell) for cell in row) for _, row in rows]
+    kept = [(line, row, count) for (line, row), count in zip(rows, filled, strict=True) if count]
+    if len(kept) == 1 and filled.count(0) and kept[0][2] == len(kept[0][1]) == 1:
+        kept = []
+    if not kept:
+        return pd.DataFrame()
+    counts = sorted(count for _, _, count in kept[:TOP])
+    usual = counts[len(counts) // 2]
+    start = next(at for at, (_, _, count) in enumerate(kept) if count >= usual - (usual > 2))
+    header = kept[start][1]
+    width = len(header)
+    body = []
+    for line, row, _ in kept[start + 1 :]:
+        if not all(map(is_empty, row[width:])):
+            raise UserError(
+                f"{path}, line {line}: {len(row)} cells under a header of {width}. "
+                "Put quotation marks around cells that hold the separator."
+            )
+        if row != header or width == 1:
+            body.append(row[:width] + [None] * (width - len(row)))
+    frame = pd.DataFrame(body, columns=range(width), dtype=object)
+    names = {at: as_text(name) for at, name in enumerate(header) if not is_empty(name)}
+    twice = [name for name, count in Counter(map(column_key, names.values())).items() if count > 1]
+    if twice:
+        raise UserError(f"{path}: two columns are named {twice[0]!r}. The table needs a header with a name for each.")
+    return frame[list(names)].rename(columns=names)
+
+
+def _json_lines(path: Path) -> pd.DataFrame:
+    records = []
+    spelt: dict[str, str] = {}
+    for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
+        if line.strip():
+            try:
+                records.append({spelt.setdefault(column_key(k), k.strip()): v for k, v in json.loads(line).items()})
+            except (json.JSONDecodeError, AttributeError):
+                raise UserError(f"{path}, line {number}: each line must be one JSON object.") from None
+    return pd.DataFrame(records, dtype=object)
+
+
+READERS: dict[str, Callable[[Path], pd.DataFrame]] = {
+    ".csv": _delimited,
+    ".tsv": _delimited,
+    ".jsonl": _json_lines,
+    ".ndjson": _json_lines,
+    ".parquet": pd.read_parquet,
+    ".xlsx": _sheet,
+}
+
+
+def read_table(path: Path) -> Table:
+    reader = READERS.get(path.suffix.lower())
+    if reader is None:
+        raise UserError(f"{path} is not a folder or a table. Tables end in {', '.join(READERS)}.")
+    try:
+        frame = reader(path)
+    except UserError:
+        raise
+    except Exception as error:  # each format's library has error classes of its own
+        raise UserError(f"{path} cannot be read as a {path.suffix} file: {error}") from error
+    if frame.empty:
+        raise UserError(f"{path} has no rows under a header.")
+    return Table(frame.reset_index(drop=True).rename(columns=str), base=path.parent)

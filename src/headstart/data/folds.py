@@ -1,0 +1,63 @@
+"""The one way that rows are split for every candidate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+FEWEST_SCORED = 4
+MOST_SCORES = 400_000  # rows times classes; a sample of groups is scored in data larger than this
+
+
+@dataclass
+class Folds:
+    """`fold` is -1 for rows that are never held out. `scored` lists the rows whose held-out scores are kept."""
+
+    groups: np.ndarray
+    fold: np.ndarray
+    scored: np.ndarray
+
+    def splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each fold, the rows to train on and the positions in `scored` to score."""
+        held = self.fold[self.scored]
+        return [(np.flatnonzero(self.fold != each), np.flatnonzero(held == each)) for each in np.unique(held)]
+
+
+def strata_of(task: str, targets: np.ndarray) -> np.ndarray:
+    """What each fold should have its share of: the class, a row's rarest label, or the tenth that a number is in."""
+    if task == "number":
+        return np.argsort(np.argsort(targets[:, 0], kind="stable")) * min(10, 1 + len(targets) // 10) // len(targets)
+    return np.where(targets.any(1), (targets / np.maximum(targets.sum(0), 1)).argmax(1), targets.shape[1])
+
+
+def deal(groups: np.ndarray, strata: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """A fold for each row: whole groups are dealt like cards, one stratum after another, large ones first."""
+    _, which, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    rarity = np.bincount(strata)[strata] * (strata.max() + 1) + strata
+    rarest = pd.Series(rarity).groupby(which).min().to_numpy()
+    order = np.lexsort((rng.random(len(sizes)), -sizes, rarest))
+    return (np.argsort(order) % count)[which]
+
+
+def sample(groups: np.ndarray, strata: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """About `share` of the rows, as whole groups, with some of every stratum."""
+    _, first, which = np.unique(groups, return_index=True, return_inverse=True)
+    by_stratum = pd.Series(rng.random(len(first))).groupby(strata[first])
+    chosen = by_stratum.rank(method="first") <= np.maximum(1, np.round(share * by_stratum.transform("size")))
+    return np.flatnonzero(chosen.to_numpy()[which])
+
+
+def plan_folds(task: str, targets: np.ndarray, groups: np.ndarray, count: int, seed: int) -> Folds:
+    """No group straddles a fold, and every class is in every training part."""
+    rng, strata = np.random.default_rng(seed), strata_of(task, targets)
+    fold = deal(groups, strata, count, rng)
+    sizes = np.bincount(groups)
+    for label in targets.T if task == "class" else ():
+        rows = np.flatnonzero(label)
+        if len(rows) and len(set(fold[rows])) == 1:
+            fold[groups == groups[rows[sizes[groups[rows]].argmin()]]] = -1
+    scored = np.flatnonzero(fold >= 0)
+    if len(scored) < FEWEST_SCORED or len(set(fold)) == 1:
+        return Folds(groups, np.full(len(groups), -1), scored[:0])
+    share = max(2000, MOST_SCORES / targets.shape[1]) / len(scored)
+    return Folds(groups, fold, scored[sample(groups[scored], strata[scored], share, rng)] if share < 1 else scored)

@@ -1,0 +1,41 @@
+"""When two cells, labels or column names are the same thing."""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def is_empty(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return not cell.strip()
+    return cell is None or cell is pd.NA or cell is pd.NaT or (isinstance(cell, float | np.floating) and cell != cell)
+
+
+def as_text(cell: Any) -> str:
+    """A cell as it would be typed: a spreadsheet's 3.0 is 3."""
+    if is_empty(cell):
+        return ""
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))
+    return str(cell).strip()
+
+
+def key(cell: Any) -> str:
+    """The same for cells that differ only in case, spacing or Unicode form."""
+    visible = as_text(cell).replace("\u200b", "").replace("\ufeff", "")
+    return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
+
+
+def column_key(name: Any) -> str:
+    return key(name).replace("_", " ").replace("-", " ")
+
+
+def find_column(name: str, columns: Iterable[str]) -> str | None:
+    columns = list(columns)
+    if name in columns:
+        return name
+    wanted = column_key(name)
+    return next((column for column in columns if column_key(column) == wanted), None)

@@ -1,0 +1,1 @@
+"""Inputs to vectors, under one contract."""

@@ -1,0 +1,182 @@
+"""One input to the windows that a network takes, and windows to a batch. Nothing is cut off."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+
+from headstart.data.images import read_image
+from headstart.data.sounds import read_sound
+from headstart.errors import UserError
+from headstart.parts import part
+
+Window = Any
+Batch = dict[str, Any]
+
+
+class Frontend(Protocol):
+    chunk: ClassVar[int]  # inputs that are decoded together, and sorted by length
+    pads: ClassVar[bool]  # whether windows of unequal length can share a batch
+
+    def windows(self, item: Any) -> list[Window]: ...
+
+    def positions(self, window: Window) -> int:
+        """About how many positions the network sees."""
+
+    def collate(self, windows: list[Window]) -> Batch: ...
+
+
+@part("pictures")
+@dataclass
+class Pictures:
+    """The whole picture, squeezed to the network's size. With `raw`, float arrays are the network's input already."""
+
+    height: int
+    width: int
+    mean: list[float]
+    std: list[float]
+    resample: int = 3
+    raw: bool = False
+    chunk: ClassVar[int] = 16
+    pads: ClassVar[bool] = False
+
+    def windows(self, item: Any) -> list[Window]:
+        if self.raw and isinstance(item, np.ndarray) and item.dtype.kind == "f":
+            return [item.astype(np.float32)]
+        image = read_image(item, max(self.height, self.width)).resize((self.width, self.height), self.resample)
+        pixels = np.asarray(image if len(self.mean) == 3 else image.convert("L"), np.float32).reshape(
+            self.height, self.width, -1
+        )
+        return [((pixels / 255 - np.float32(self.mean)) / np.float32(self.std)).transpose(2, 0, 1)]
+
+    def positions(self, window: Window) -> int:
+        return 1 + window.size // 768
+
+    def collate(self, windows: list[Window]) -> Batch:
+        return {"pixel_values": torch.from_numpy(np.ascontiguousarray(np.stack(windows)))}
+
+
+@part("tokenizer")
+@dataclass
+class Vocabulary:
+    tokenizer: Tokenizer = field(repr=False)
+
+    def write(self, folder: Path) -> None:
+        (folder / "tokenizer.json").write_text(self.tokenizer.to_str(), encoding="utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> "Vocabulary":
+        return cls(Tokenizer.from_file(str(folder / "tokenizer.json")))
+
+
+@part("texts")
+@dataclass
+class Texts:
+    """Overlapping windows of `length` tokens. With `full`, each is padded to that length and not masked."""
+
+    vocabulary: Vocabulary
+    length: int
+    padding: int
+    prefix: str = ""
+    full: bool = False
+    chunk: ClassVar[int] = 1024
+    pads: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        self.vocabulary.tokenizer.no_padding()
+        self.vocabulary.tokenizer.no_truncation()
+
+    def windows(self, item: Any) -> list[Window]:
+        tokenizer = self.vocabulary.tokenizer
+        tokens = tokenizer.encode(self.prefix + item)
+        ids, own = tokens.ids, [at for at, special in enumerate(tokens.special_tokens_mask) if not special]
+        if len(ids) <= self.length:
+            return [ids or [self.padding]]
+        start, body, end = ids[: own[0]], ids[own[0] : own[-1] + 1], ids[own[-1] + 1 :]
+        room = self.length - len(start) - len(end)
+        count = -(-(len(body) - room // 8) // (room - room // 8))
+        size = min(room, -(-(len(body) + (count - 1) * (room // 8)) // count))
+        return [
+            start + body[at : at + size] + end for at in np.linspace(0, len(body) - size, count).round().astype(int)
+        ]
+
+    def positions(self, window: Window) -> int:
+        return self.length if self.full else len(window)
+
+    def collate(self, windows: list[Window]) -> Batch:
+        longest = max(map(self.positions, windows))
+        batch = {"input_ids": torch.tensor([each + [self.padding] * (longest - len(each)) for each in windows])}
+        if not self.full:
+            batch["attention_mask"] = (
+                torch.arange(longest) < torch.tensor([len(each) for each in windows])[:, None]
+            ).long()
+        return batch
+
+
+@part("clips")
+@dataclass
+class Clips:
+    """Equal windows of at most `seconds`, through a transformers feature extractor, or as samples if there is none.
+
+    Whisper ignores masks, so a clip's padding depends on its own length alone: up to the next tenth of a second.
+    """
+
+    seconds: float
+    extractor: dict[str, Any] | None = None
+    chunk: ClassVar[int] = 32
+    pads: ClassVar[bool] = False
+
+    @cached_property
+    def _extract(self) -> Any:
+        import transformers
+
+        settings = dict(self.extractor or {})
+        name = settings.pop("feature_extractor_type")
+        if not name.endswith("FeatureExtractor"):
+            raise UserError(f"{name!r} is not a feature extractor.")
+        return getattr(transformers, name)(**settings)
+
+    def windows(self, item: Any) -> list[Window]:
+        rate = self._extract.sampling_rate if self.extractor else 16_000
+        wave = read_sound(item, rate)
+        pieces = np.array_split(wave, int(np.ceil(len(wave) / (self.seconds * rate))))
+        pieces = [np.pad(piece, (0, -len(piece) % (rate // 10)), mode="symmetric") for piece in pieces]
+        if not self.extractor:
+            return [{"input_values": piece} for piece in pieces]
+        unpadded = {"padding": "longest"} if "Whisper" in type(self._extract).__name__ else {}
+        made = (self._extract(piece, sampling_rate=rate, return_tensors="np", **unpadded) for piece in pieces)
+        return [
+            {name: np.asarray(each[name][0], np.float32) for name in each if name.startswith("input_")} for each in made
+        ]
+
+    def positions(self, window: Window) -> int:
+        return sum(each.size for each in window.values()) // 160
+
+    def collate(self, windows: list[Window]) -> Batch:
+        return {name: torch.from_numpy(np.stack([each[name] for each in windows])) for name in windows[0]}
+
+
+@part("verbatim")
+@dataclass
+class Verbatim:
+    """For the user's own module: texts as a list of strings, and rows of numbers as one tensor."""
+
+    chunk: ClassVar[int] = 1024
+    pads: ClassVar[bool] = True
+
+    def windows(self, item: Any) -> list[Window]:
+        return [item]
+
+    def positions(self, window: Window) -> int:
+        return 1 + len(window) // 4
+
+    def collate(self, windows: list[Window]) -> Batch:
+        return {
+            "input": windows
+            if isinstance(windows[0], str)
+            else torch.from_numpy(np.nan_to_num(np.stack(windows))).float()
+        }

@@ -1,0 +1,184 @@
+"""A neural encoder: one pass over the inputs gives vectors at several depths."""
+
+import hashlib
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import nn
+
+from headstart.data.digests import digest
+from headstart.encoders import machine
+from headstart.encoders.backbones import OwnModule, Transformer
+from headstart.encoders.cache import FeatureCache, Vectors
+from headstart.encoders.contract import OUTPUT, Features, block_of
+from headstart.encoders.frontends import Batch, Frontend, Window
+from headstart.encoders.pooling import pool, pool_output
+from headstart.errors import UnreadableError, UserError, unknown
+from headstart.parts import part
+from headstart.progress import advance
+
+POSITIONS = {"cpu": 1600, "cuda": 32_000, "mps": 8_000}  # in one batch
+_ONE_PASS_AT_A_TIME = threading.Lock()  # a pass hangs hooks on modules that threads share
+
+
+class _DeepEnoughError(Exception):
+    """Ends a pass at the last block that is tapped."""
+
+
+@part("network")
+@dataclass
+class Network:
+    """`pooling` makes the output one vector, and `dense` lists the weights, bias and tanh of any layers after it.
+
+    Features are kept on disk only while `recipe`, which names the preprocessing, is set. It is not saved.
+    """
+
+    name: str
+    revision: str
+    licence: str
+    frontend: Frontend
+    backbone: Transformer | OwnModule = field(repr=False)
+    pooling: str = "own"
+    dense: list[list[Any]] = field(default_factory=list, repr=False)
+    recipe: str = field(default="", init=False)
+
+    @property
+    def depth(self) -> int:
+        return len(self.backbone.blocks())
+
+    def keep(self, taps: Sequence[str]) -> None:
+        """Get ready to ship: cut the blocks that these taps do not need, and leave the cache alone."""
+        blocks = [block_of(tap) for tap in taps]
+        if None not in blocks:
+            self.backbone.cut(max(each or 0 for each in blocks))
+        self.recipe = ""
+        self.__dict__.pop("_fast_weights", None)
+
+    def embed(self, cells: pd.DataFrame, taps: Sequence[str] = (OUTPUT,)) -> Features:
+        places = [OUTPUT, *(f"block{at}" for at in range(1, self.depth + 1))]
+        for tap in taps:
+            if tap.removesuffix(".max") not in places and tap.removesuffix(".std") not in places[1:]:
+                raise unknown("tap", tap, places)
+        items = list(cells.to_numpy() if cells.shape[1] > 1 else cells.iloc[:, 0])
+        matrices: dict[str, np.ndarray] = {}
+        errors: dict[int, str] = {}
+        for row, vectors in self._vectors(items, taps, errors):
+            for tap in taps:
+                if tap not in matrices:
+                    matrices[tap] = np.zeros((len(items), len(vectors[tap])), np.float32)
+                matrices[tap][row] = vectors[tap]
+        return Features(matrices, errors)
+
+    def _vectors(self, items: list[Any], taps: Sequence[str], errors: dict[int, str]) -> Iterator[tuple[int, Vectors]]:
+        """Each readable row's vectors. The next chunk is decoded while this one is computed."""
+        cache = FeatureCache(f"{self.revision} {self.recipe} {machine.precision()}") if self.recipe else None
+        with ThreadPoolExecutor(min(8, max(1, (os.cpu_count() or 2) // 2))) as workers:
+
+            def start(first: int) -> tuple[dict[int, str], dict[str, Vectors], dict[int, Future[list[Window]]]]:
+                rows, digests = range(first, min(first + self.frontend.chunk, len(items))), {}
+                for row in rows if cache else ():
+                    with suppress(UnreadableError):
+                        digests[row] = digest(items[row])
+                known = cache.get(list(digests.values())) if cache else {}
+                missing = [row for row in rows if not known.get(digests.get(row, ""), {}).keys() >= set(taps)]
+                return digests, known, {row: workers.submit(self.frontend.windows, items[row]) for row in missing}
+
+            coming = start(0)
+            for first in range(0, len(items), self.frontend.chunk):
+                advance(self.name, first, len(items))
+                digests, known, decoding = coming
+                windows = {}
+                for row, future in decoding.items():
+                    try:
+                        windows[row] = future.result()
+                    except UnreadableError as error:
+                        errors[row] = str(error)
+                coming = start(first + self.frontend.chunk)
+                fresh = self._compute(windows, taps)
+                if cache and fresh:
+                    cache.put({digests[row]: known.get(digests[row], {}) | vectors for row, vectors in fresh.items()})
+                yield from fresh.items()
+                yield from ((row, known[each]) for row, each in digests.items() if row not in decoding)
+        advance(self.name, len(items), len(items))
+
+    def _compute(self, windows: dict[int, list[Window]], taps: Sequence[str]) -> dict[int, Vectors]:
+        """Run windows in batches of like length, then pool each input's windows."""
+        queue = [(self.frontend.positions(window), row, window) for row, own in windows.items() for window in own]
+        queue.sort(key=lambda each: -each[0])
+        found: dict[int, list[tuple[int, Vectors]]] = defaultdict(list)
+        while queue:
+            longest = queue[0][0]
+            batch = queue[: max(1, POSITIONS.get(machine.device().type, 1600) // longest)]
+            batch = [each for each in batch if self.frontend.pads or each[0] == longest]
+            del queue[: len(batch)]
+            vectors = self._pass(self.frontend.collate([window for _, _, window in batch]), taps)
+            for at, (size, row, _) in enumerate(batch):
+                found[row].append((size, {tap: vectors[tap][at] for tap in taps}))
+
+        def join(tap: str, parts: list[tuple[int, Vectors]]) -> np.ndarray:
+            if len(parts) == 1:
+                return parts[0][1][tap]
+            stack = np.stack([vectors[tap] for _, vectors in parts])
+            return (
+                stack.max(0) if tap.endswith(".max") else np.average(stack, 0, np.float32([size for size, _ in parts]))
+            )
+
+        return {row: {tap: join(tap, parts) for tap in taps} for row, parts in found.items()}
+
+    @cached_property
+    def _fast_weights(self) -> dict[str, torch.Tensor]:
+        """bfloat16 copies of the matrices alone. Sums, norms and the saved weights stay in float32."""
+        layers = [(name, each) for name, each in self.backbone.named_modules() if type(each) is nn.Linear]
+        return {f"{name}.weight": each.weight.to(torch.bfloat16) for name, each in layers}
+
+    def _pass(self, batch: Batch, taps: Sequence[str]) -> Vectors:
+        device = machine.device()
+        halved = machine.precision() == "bfloat16" and isinstance(self.backbone, Transformer)
+        batch = {name: each.to(device) if isinstance(each, torch.Tensor) else each for name, each in batch.items()}
+        wanted = {tap: block_of(tap) for tap in taps}
+        last = None if None in wanted.values() else max(each or 0 for each in wanted.values())
+        found: dict[str, torch.Tensor] = {}
+
+        def tap_block(at: int, block: nn.Module, _given: Any, hidden: Any) -> None:
+            for tap in (tap for tap in taps if wanted[tap] == at):
+                found[tap] = pool(hidden, batch.get("attention_mask"), tap.partition(".")[2] or "mean", block)
+            if at == last:
+                raise _DeepEnoughError
+
+        with _ONE_PASS_AT_A_TIME, ExitStack() as stack, suppress(_DeepEnoughError):
+            self.backbone.to(device)
+            for at, block in enumerate(self.backbone.blocks(), 1):
+                if at in wanted.values():
+                    stack.enter_context(block.register_forward_hook(partial(tap_block, at)))
+            stack.enter_context(torch.no_grad())
+            try:
+                if halved:
+                    with torch.autocast(device.type, torch.bfloat16):
+                        result = torch.func.functional_call(
+                            self.backbone, self._fast_weights, kwargs=batch, tie_weights=False
+                        )
+                else:
+                    result = self.backbone(**batch)
+            except (RuntimeError, TypeError, ValueError, AssertionError) as error:
+                raise UserError(f"The encoder {self.name} cannot take these inputs: {error}") from error
+            output = pool_output(result, batch.get("attention_mask"), self.pooling, self.backbone).cpu()
+            for weights, bias, tanh in self.dense:
+                output = nn.functional.linear(output, torch.tensor(weights), torch.tensor(bias))
+                output = output.tanh() if tanh else output
+            found |= {tap: output for tap in taps if wanted[tap] is None}
+        return {tap: np.ascontiguousarray(found[tap].cpu().numpy()) for tap in taps}
+
+
+def recipe_of(*settings: Any) -> str:
+    """A name for a way of preprocessing. Raise the number when the code that makes features changes."""
+    return hashlib.sha256(repr((1, *settings)).encode()).hexdigest()

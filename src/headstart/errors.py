@@ -1,0 +1,26 @@
+"""The errors that a user can mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(ValueError):
+    """Something is wrong with the data, an option or a file. The message says what, and how to mend it."""
+
+
+class UnreadableError(UserError):
+    """One input cannot be read. The other rows are still good."""
+
+
+class UnavailableError(UserError):
+    """An encoder cannot be had on this machine."""
+
+
+def unknown(what: str, name: str, known: Iterable[object]) -> UserError:
+    """An error for a mistyped name, with the nearest right one."""
+    names = [str(each) for each in known]
+    near = get_close_matches(name, names, n=1)
+    shown = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+    return UserError(
+        f"There is no {what} {name!r}. " + (f"Did you mean {near[0]!r}?" if near else f"Choose from: {shown}.")
+    )

@@ -1,0 +1,69 @@
+"""Heads that are a matrix product, and the scaling that comes before every head."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.sparse import issparse
+
+from headstart.parts import part
+
+
+class Head(Protocol):
+    def scores(self, features: Any) -> np.ndarray: ...
+
+
+@part("linear")
+@dataclass
+class Linear:
+    weights: np.ndarray
+    bias: np.ndarray
+
+    def __post_init__(self) -> None:
+        self.weights, self.bias = np.asarray(self.weights, np.float32), np.asarray(self.bias, np.float32)
+
+    def scores(self, features: Any) -> np.ndarray:
+        return np.asarray(features @ self.weights) + self.bias
+
+
+@part("waves")
+@dataclass
+class Waves:
+    """A linear head on random Fourier features: a Gaussian kernel that keeps no training row (Rahimi and Recht 2007)."""
+
+    frequencies: np.ndarray
+    head: Linear | None = None
+
+    def expand(self, features: np.ndarray) -> np.ndarray:
+        angles = features @ self.frequencies
+        return np.hstack([np.cos(angles), np.sin(angles)]) / np.float32(np.sqrt(angles.shape[1]))
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        assert self.head is not None
+        return self.head.scores(self.expand(features))
+
+
+@part("scaler")
+@dataclass
+class Scaler:
+    """Standardises columns so that rows have length 1: each row exactly if `unit`, otherwise on average."""
+
+    mean: np.ndarray
+    scale: np.ndarray
+    unit: bool
+
+    @classmethod
+    def fit(cls, features: Any, unit: bool, standardise: bool = True) -> "Scaler":
+        if issparse(features):
+            return cls(np.zeros(0, np.float32), np.zeros(0, np.float32), False)
+        spread = features.std(0, dtype=float)
+        spread[spread < 1e-6 * spread.max()] = 0
+        scale = spread + 0.1 * np.median(spread[spread > 0]) if standardise and spread.any() else np.ones_like(spread)
+        scale *= np.linalg.norm(spread / scale) or 1
+        return cls(features.mean(0, dtype=float).astype(np.float32), scale.astype(np.float32), unit)
+
+    def __call__(self, features: Any) -> Any:
+        if issparse(features):
+            return features
+        scaled = (features - self.mean) / self.scale
+        return scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1e-6) if self.unit else scaled

@@ -1,0 +1,32 @@
+"""Ridge regression, with exact scores for each group as if it had been left out."""
+
+import numpy as np
+
+from headstart.heads.linear import Linear
+from headstart.heads.spectrum import Spectrum, by_size
+
+
+class Ridge:
+    """Scores are departures from the mean of the targets that were trained on."""
+
+    def __init__(self, spectrum: Spectrum, targets: np.ndarray) -> None:
+        self.spectrum = spectrum
+        self.targets = targets - targets.mean(0, dtype=float)
+        self.moments = spectrum.rows.T @ self.targets
+
+    def head(self, penalty: float) -> Linear:
+        weights = self.spectrum.weights(self.moments / (self.spectrum.power + penalty)[:, None])
+        return Linear(weights, -self.spectrum.mean @ weights)
+
+    def left_out(self, penalty: float, groups: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """A group's errors when left out are (I - H)⁻¹ times its residuals, H being its block of the hat matrix."""
+        count, shrink = len(self.targets), 1 / (self.spectrum.power + penalty)
+        residuals = self.targets - self.spectrum.rows @ (self.moments * shrink[:, None])
+        scores = np.zeros(self.targets.shape, np.float32)
+        for lines in by_size(groups, rows):
+            size, block = lines.shape[1], self.spectrum.rows[lines]
+            hat = (block * shrink) @ block.transpose(0, 2, 1) + 1 / count
+            errors = np.linalg.inv(np.eye(size) - hat) @ residuals[lines]
+            mean_of_rest = -self.targets[lines].sum(1, keepdims=True) / (count - size)
+            scores[lines] = self.targets[lines] - errors - mean_of_rest
+        return scores[rows]

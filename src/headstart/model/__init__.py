@@ -1,0 +1,1 @@
+"""The one fitted thing: predicting, scoring, saving and loading."""

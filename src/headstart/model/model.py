@@ -1,0 +1,135 @@
+"""A model: named branches that make features, and named outputs that make answers of them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from headstart.data.inputs import Inputs, read_inputs
+from headstart.data.schema import Field, lone_kind
+from headstart.data.sources import as_table
+from headstart.data.table import Table
+from headstart.data.targets import Target
+from headstart.encoders.contract import Encoder, Features
+from headstart.heads import links
+from headstart.heads.decision import Decision
+from headstart.heads.linear import Head, Scaler
+from headstart.heads.metrics import Answers
+from headstart.heads.novelty import KnownTerms, Subspace
+from headstart.parts import part
+from headstart.progress import advance
+
+STRIDE = 4096  # rows whose features are in memory at once
+
+
+@part("branch")
+@dataclass
+class Branch:
+    columns: list[str]
+    encoder: Encoder
+    taps: list[str]
+
+
+@part("member")
+@dataclass
+class Member:
+    """One head of a blend, on one tap."""
+
+    branch: str
+    tap: str
+    scaler: Scaler
+    head: Head
+    weight: float
+
+
+@part("output")
+@dataclass
+class Output:
+    """For a number, 9 in 10 held-out predictions were within `margin` of the truth."""
+
+    target: Target
+    members: list[Member]
+    bias: np.ndarray
+    decision: Decision
+    margin: float = 0.0
+
+    def predict(self, features: dict[str, Features], count: int) -> np.ndarray:
+        scores = np.tile(self.bias.astype(float), (count, 1))
+        for member in self.members:
+            scores += member.weight * member.head.scores(member.scaler(features[member.branch].taps[member.tap]))
+        return links.predict(self.target.task, scores)
+
+
+def answers(target: Target, decision: Decision, predicted: np.ndarray, truth: np.ndarray) -> Answers:
+    """Predictions beside the truth, with numbers back in the user's unit."""
+    if target.task == "number":
+        predicted, truth = (each * target.scale + target.centre for each in (predicted, truth))
+    return Answers(target.task, truth, predicted, decision(predicted))
+
+
+@part("watch")
+@dataclass
+class Watch:
+    """Flags the inputs that one tap finds unlike the training data."""
+
+    branch: str
+    tap: str
+    scaler: Scaler
+    detector: Subspace | KnownTerms
+
+
+@dataclass
+class Predictions:
+    """`predicted` has each output's probabilities or standardised numbers. Ignore the rows in `errors`."""
+
+    names: list[str]
+    predicted: dict[str, np.ndarray]
+    unfamiliar: np.ndarray
+    errors: dict[int, str]
+
+
+@part("model")
+@dataclass
+class Model:
+    """`summary` is what `fit` found, less anything that shows a training example."""
+
+    fields: list[Field]
+    branches: dict[str, Branch]
+    outputs: dict[str, Output]
+    watches: list[Watch]
+    summary: dict[str, Any] = field(default_factory=dict)
+
+    def table(self, data: Any) -> Table:
+        return as_table(data, lone_kind(self.fields))
+
+    def predict(self, data: Any) -> Predictions:
+        inputs = read_inputs(self.table(data), self.fields)
+        count = len(inputs)
+        predicted = {name: np.zeros((count, len(output.bias))) for name, output in self.outputs.items()}
+        found = Predictions(
+            inputs.names, predicted, np.isin(np.arange(count), list(inputs.oddities)), dict(inputs.errors)
+        )
+        for start in range(0, count, STRIDE):
+            rows = np.arange(start, min(start + STRIDE, count))
+            self._fill(found, rows, inputs.take(rows))
+            if count > STRIDE:
+                advance("predicting", rows[-1] + 1, count)
+        return found
+
+    def _fill(self, found: Predictions, rows: np.ndarray, inputs: Inputs) -> None:
+        features = {
+            name: each.encoder.embed(inputs.frame[each.columns], each.taps) for name, each in self.branches.items()
+        }
+        for each in features.values():
+            found.errors |= {int(rows[row]): why for row, why in each.errors.items()}
+        if not all(each.taps for each in features.values()):
+            return  # not one row could be read
+        for name, output in self.outputs.items():
+            found.predicted[name][rows] = output.predict(features, len(rows))
+        for watch in self.watches:
+            seen = features[watch.branch]
+            found.unfamiliar[rows] |= watch.detector.distance(watch.scaler(seen.taps[watch.tap])) > watch.detector.limit
+            if seen.strange is not None:
+                found.unfamiliar[rows] |= seen.strange
+        if all(each.kind == "text" for each in self.fields):
+            found.unfamiliar[rows] |= (inputs.frame == "").all(axis=1).to_numpy()

@@ -1,0 +1,112 @@
+"""Running a pretrained encoder for the planner: what it costs, its views, and its class names."""
+
+import time
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from headstart.data.dataset import Dataset
+from headstart.data.targets import Target
+from headstart.encoders import machine
+from headstart.encoders.catalogue import Entry, default_taps
+from headstart.encoders.contract import OUTPUT
+from headstart.encoders.loading import has_text_tower, load_network
+from headstart.errors import UserError
+from headstart.heads.linear import Scaler
+from headstart.methods.class_names import prompts
+from headstart.methods.contract import View
+from headstart.planner.budget import Budget
+from headstart.planner.sources import Source, branch_name
+
+EFFICIENCY = 0.75  # an encoder's share of the speed of bare matrix products
+LOADING = 1.0  # seconds
+NAME_GFLOP = 11  # for one class name through a paired text tower
+POSITIONS = {"image": 197, "sound": 50, "text": 27, "table": 1}  # in one unit of work
+LONG_TEXT = 10  # hundreds of characters, about one window
+
+
+def seconds_for(gflop: float) -> float:
+    return LOADING + gflop / (EFFICIENCY * machine.speed())
+
+
+class Encoding:
+    """One encoder's pass over the columns of a plain source. Rows that it has encoded are never encoded again."""
+
+    def __init__(self, entry: Entry, plain: Source, dataset: Dataset, size: int) -> None:
+        start = time.perf_counter()
+        self.entry, self.network = entry, load_network(entry, plain.kind, size)
+        columns = [name for name in plain.columns if plain.kind != "table" or dataset.inputs.frame[name].dtype == float]
+        self.cells = dataset.inputs.frame[columns]
+        name = branch_name(self.network.name, columns[0], dataset)
+        self.source = Source(columns, plain.kind, self.network, True, plain.sizes, name)
+        self.taps = default_taps(entry, plain.kind, self.network.depth)
+        if plain.kind == "text" and (plain.sizes > LONG_TEXT).mean() > 0.1:
+            self.taps.append(f"{OUTPUT}.max")
+        self.done = np.zeros(len(dataset), bool)
+        self._features: dict[str, np.ndarray] = {}
+        self._anchors: dict[str, np.ndarray | None] = {}
+        self.source.cost = self.seconds(np.arange(len(dataset)))
+        self.source.seconds = time.perf_counter() - start
+
+    def seconds(self, rows: np.ndarray) -> float:
+        """Planned time for those of these rows that are not done. Outside the catalogue, it is counted from the weights."""
+        weights = sum(each.numel() for block in self.network.backbone.blocks() for each in block.parameters())
+        gflop = self.entry.gflop or 2 * weights * POSITIONS[self.source.kind] / 1e9
+        return seconds_for(gflop * self.source.sizes[rows[~self.done[rows]]].sum())
+
+    def views(self, rows: np.ndarray) -> list[View]:
+        start, fresh = time.perf_counter(), rows[~self.done[rows]]
+        if len(fresh):
+            found = self.network.embed(self.cells.iloc[fresh], self.taps)
+            if found.errors:
+                raise UserError(
+                    f"{self.network.name} cannot read row {fresh[min(found.errors)] + 1}: {found.errors[min(found.errors)]}."
+                )
+            for tap, features in found.taps.items():
+                if not np.isfinite(features).all():
+                    raise UserError(f"The encoder {self.network.name} gives values that are not finite.")
+                self._features.setdefault(tap, np.zeros((len(self.done), features.shape[1]), np.float32))[fresh] = (
+                    features
+                )
+            self.done[fresh] = True
+        self.source.seconds += time.perf_counter() - start
+        return [self.source.view_of(tap, self._features[tap][rows]) for tap in self.taps]
+
+    def name_views(self, target: Target, rows: np.ndarray, budget: Budget) -> list[View]:
+        """The output at length 1 beside the embedded class names, if this encoder can embed them."""
+        if target.name not in self._anchors:
+            start = time.perf_counter()
+            self._anchors[target.name] = self._embed_names(target, budget)
+            self.source.seconds += time.perf_counter() - start
+        anchors = self._anchors[target.name]
+        if anchors is None:
+            return []
+        unit = Scaler(np.zeros(anchors.shape[1], np.float32), np.ones(anchors.shape[1], np.float32), True)
+        return [
+            View(
+                self.source.name,
+                OUTPUT,
+                self.source.kind,
+                True,
+                unit,
+                unit(self._features[OUTPUT][rows]),
+                unit(anchors),
+            )
+        ]
+
+    def _embed_names(self, target: Target, budget: Budget) -> np.ndarray | None:
+        kind = self.source.kind
+        texts = (
+            prompts(target.classes, kind)
+            if kind != "table" and OUTPUT in self.taps and len(target.classes) > 1
+            else None
+        )
+        if not texts or not (kind == "text" or has_text_tower(self.entry)):
+            return None
+        if kind != "text" and not budget.spend(
+            f"class names with {self.source.name}", seconds_for(NAME_GFLOP * len(texts))
+        ):
+            return None
+        tower: Any = self.network if kind == "text" else load_network(self.entry, "text")
+        return tower.embed(pd.DataFrame({"name": texts})).taps[OUTPUT]

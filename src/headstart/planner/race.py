@@ -1,0 +1,122 @@
+"""Which pretrained encoders run: the most promising on every row, and the others on a subset first."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from headstart.data.dataset import Dataset
+from headstart.data.folds import sample, strata_of
+from headstart.encoders import catalogue
+from headstart.encoders.catalogue import Entry
+from headstart.encoders.loading import kinds_of
+from headstart.errors import UnavailableError, UserError
+from headstart.planner.budget import Budget
+from headstart.planner.encoding import Encoding, seconds_for
+from headstart.planner.request import Request
+from headstart.planner.search import Search
+from headstart.planner.sources import Source
+from headstart.progress import log
+
+PATIENCE = 2  # encoders tried after the first, besides a multilingual one
+
+
+class Race:
+    """`leads` have encoded every row once this is built. `sources` grows with each encoder that earns a full pass."""
+
+    def __init__(self, dataset: Dataset, plain: list[Source], request: Request, budget: Budget) -> None:
+        self.dataset, self.request, self.budget = dataset, request, budget
+        self.everything = np.arange(len(dataset))
+        self.leads: dict[Source, Encoding] = {}
+        self.waiting: dict[Source, list[Entry]] = {}
+        self.sources: list[Source] = []
+        self.named = self._share_out(plain)
+        for source in plain:
+            self.waiting[source] = list(self.named[source] or self._catalogued(source))
+            if lead := next(self._open(source, self._by_promise(source)), None):
+                budget.spend(lead.source.name, lead.source.cost, regardless=True)
+                lead.source.views = lead.views(self.everything)
+                self.leads[source] = lead
+            elif source.kind != "table":
+                dataset.notes.append(f"No pretrained {source.kind} encoder could be had, so none was tried.")
+
+    def _share_out(self, plain: list[Source]) -> dict[Source, list[Entry]]:
+        """Each encoder that the user named goes to the columns of its kind."""
+        named: dict[Source, list[Entry]] = {each: [] for each in plain}
+        for entry in self.request.encoders:
+            takes = kinds_of(entry)
+            kind = next((kind for kind in takes if any(each.kind == kind for each in plain)), None)
+            if kind is None:
+                raise UserError(f"{entry.name} is an encoder for {takes[0]}, and the data has no {takes[0]} column.")
+            for each in (each for each in plain if each.kind == kind):
+                named[each].append(entry)
+        return named
+
+    def _catalogued(self, source: Source) -> list[Entry]:
+        return catalogue.candidates(source.kind, list(self.dataset.inputs.frame[source.columns[0]]))
+
+    def _by_promise(self, source: Source) -> list[Entry]:
+        """Those that fit the budget, in order; then the others, the cheapest first."""
+        entries = self.waiting[source]
+        if self.named[source] or not entries:
+            return list(entries)
+        seconds = {each: seconds_for(each.gflop * source.sizes.sum()) for each in entries}
+        order = sorted(entries, key=lambda each: 0 if self.budget.affords(1.1 * seconds[each]) else seconds[each])
+        return sorted(order, key=lambda each: not each.multilingual) if entries[0].multilingual else order
+
+    def _open(self, source: Source, entries: list[Entry]) -> Iterator[Encoding]:
+        for entry in entries:
+            self.waiting[source].remove(entry)
+            try:
+                yield Encoding(entry, source, self.dataset, self.request.settings.size)
+            except UnavailableError as error:
+                if self.named[source]:
+                    raise
+                log.warning("Skipped: %s", error)
+                self.budget.skip(entry.name, "it cannot be had on this machine")
+
+    def _enter(self, encoding: Encoding, searches: list[Search]) -> None:
+        encoding.source.views = encoding.source.views or encoding.views(self.everything)
+        self.sources.append(encoding.source)
+        for search in searches:
+            search.add(encoding.source.views + encoding.name_views(search.target, self.everything, self.budget))
+
+    def _subset(self, search: Search) -> np.ndarray:
+        share = max(100, 4 * search.goal.outputs, min(len(search.rows) / 4, 1000)) / len(search.rows)
+        strata, rng = strata_of(search.goal.task, search.goal.targets), np.random.default_rng(self.request.seed)
+        return search.rows[sample(search.folds.groups, strata, share, rng)] if share < 0.7 else self.everything
+
+    def _passes_trial(self, encoding: Encoding, searches: list[Search]) -> bool:
+        subset = self._subset(searches[0])
+        if len(subset) == len(self.everything):
+            return True
+        self.budget.spend(encoding.source.name, encoding.seconds(subset), regardless=True)
+        views = encoding.views(subset)
+        if any(
+            each.would_gain(subset, views + encoding.name_views(each.target, subset, self.budget)) for each in searches
+        ):
+            return True
+        why = f"it added nothing on {len(subset)} of the rows, in {encoding.source.seconds:.0f} s"
+        log.info("Dropped %s: %s", encoding.source.name, why)
+        self.budget.skip(encoding.source.name, why)
+        return False
+
+    def run(self, searches: list[Search]) -> None:
+        for lead in self.leads.values():
+            self._enter(lead, searches)
+        for source, lead in self.leads.items():
+            tried, losses, any_language = 0, 0, lead.entry.multilingual
+            for entry in list(self.waiting[source]):
+                owed = entry.multilingual and not any_language
+                if not self.named[source]:
+                    if not owed and (losses or tried >= PATIENCE or not any(each.has_room() for each in searches)):
+                        self.budget.skip(entry.name, "it was unlikely to pay")
+                        continue
+                    if not self.budget.affords(seconds := seconds_for(entry.gflop * source.sizes.sum())):
+                        self.budget.spend(entry.name, seconds)
+                        continue
+                for encoding in self._open(source, [entry]):
+                    tried, any_language = tried + 1, any_language or entry.multilingual
+                    if not (self.named[source] or self._passes_trial(encoding, searches)):
+                        losses += 1
+                    elif self.budget.spend(encoding.source.name, encoding.seconds(self.everything)):
+                        self._enter(encoding, searches)

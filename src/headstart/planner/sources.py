@@ -1,0 +1,82 @@
+"""An encoder on some columns, and the views of the data that it gives."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from headstart.data.dataset import Dataset
+from headstart.data.schema import MEDIA
+from headstart.encoders.columns import Columns
+from headstart.encoders.contract import OUTPUT, Encoder
+from headstart.encoders.statistics import Bands, Pixels
+from headstart.encoders.terms import Terms
+from headstart.heads.linear import Scaler
+from headstart.methods.contract import View
+from headstart.planner.budget import Budget
+
+SECONDS_A_UNIT = {"image": 0.005, "sound": 0.003, "text": 0.0001, "table": 0.0}
+
+
+@dataclass(eq=False)
+class Source:
+    """`sizes` is each row's work, in the catalogue's unit. `seconds` is the time taken, `cost` the time planned."""
+
+    columns: list[str]
+    kind: str
+    encoder: Encoder
+    pretrained: bool
+    sizes: np.ndarray
+    name: str = ""
+    views: list[View] = field(default_factory=list)
+    seconds: float = 0.0
+    cost: float = 0.0
+
+    def view_of(self, tap: str, features: Any) -> View:
+        # The columns of a table are standardised already, and there a row's length has a meaning.
+        plain_table = self.kind == "table" and not self.pretrained
+        scaler = Scaler.fit(features, unit=self.pretrained and self.kind != "table", standardise=not plain_table)
+        return View(self.name, tap, self.kind, self.pretrained, scaler, scaler(features))
+
+
+def branch_name(encoder: str, column: str, dataset: Dataset) -> str:
+    return f"{encoder} on {column}" if sum(each.kind in MEDIA for each in dataset.inputs.fields) > 1 else encoder
+
+
+def plain_sources(dataset: Dataset, budget: Budget) -> tuple[Dataset, list[Source]]:
+    """A source without transfer for each medium and one for the other columns; and the data, less unreadable rows."""
+    measured, errors = {}, {}
+    for each in dataset.inputs.fields:
+        if each.kind in ("image", "sound"):
+            start, statistics = time.perf_counter(), Pixels() if each.kind == "image" else Bands()
+            found = statistics.embed(dataset.inputs.frame[[each.name]])
+            measured[each.name] = (statistics, found, time.perf_counter() - start)
+            errors |= found.errors
+    readable = np.setdiff1d(np.arange(len(dataset)), list(errors))
+    dataset = dataset.without(errors)
+
+    groups = [([each.name], each.kind) for each in dataset.inputs.fields if each.kind in MEDIA]
+    if others := [each.name for each in dataset.inputs.fields if each.kind not in MEDIA]:
+        groups.append((others, "table"))
+    sources = []
+    for columns, kind in groups:
+        cells: pd.DataFrame = dataset.inputs.frame[columns]
+        encoder: Encoder
+        if columns[0] in measured:
+            encoder, found, seconds = measured[columns[0]]
+            features, sizes = found.taps[OUTPUT][readable], np.asarray(found.sizes)[readable]
+        else:
+            start = time.perf_counter()
+            encoder, found = (Terms if kind == "text" else Columns).fit(cells)
+            features, seconds = found.taps[OUTPUT], time.perf_counter() - start
+            sizes = (
+                np.array([len(text) + 8 for text in cells.iloc[:, 0]]) / 100 if kind == "text" else np.ones(len(cells))
+            )
+        name = encoder.name if kind == "table" else branch_name(encoder.name, columns[0], dataset)
+        source = Source(columns, kind, encoder, False, sizes, name, seconds=seconds)
+        source.views = [source.view_of(OUTPUT, features)]
+        budget.spend(name, SECONDS_A_UNIT[kind] * sizes.sum(), regardless=True)
+        sources.append(source)
+    return dataset, sources

@@ -1,0 +1,1 @@
+"""Evidence, to one HTML page and to the terminal."""

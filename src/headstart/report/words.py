@@ -1,0 +1,146 @@
+"""The evidence in plain words, for the page and the terminal alike."""
+
+from typing import Any
+
+NAMES = {
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "macro_f1": "Macro F1",
+    "auc": "AUC",
+    "log_loss": "Log loss",
+    "ece": "Calibration error",
+    "r2": "R²",
+    "mae": "Mean absolute error",
+    "rmse": "Root mean squared error",
+}
+
+
+def figure(value: float | None, metric: str = "accuracy") -> str:
+    if value is None:
+        return "–"
+    if metric in ("mae", "rmse"):
+        return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+    return f"{value:.3f}" if metric in ("r2", "auc", "log_loss", "ece") else f"{value:.1%}"
+
+
+def interval(estimate: dict[str, Any]) -> str:
+    value, low, high = (figure(estimate[each], estimate["metric"]) for each in ("value", "low", "high"))
+    return f"{value} (95% interval {low} to {high})"
+
+
+def difference(value: float, metric: str) -> str:
+    return f"{value:+.3f}" if metric == "r2" else f"{100 * value:+.1f} points"
+
+
+def _joined(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def decision(output: dict[str, Any], asked: bool) -> str:
+    used = [each for each in output["candidates"] if each["weight"]]
+    encoders = _joined(
+        list(dict.fromkeys(each["encoder"] for each in used if each["pretrained"] == output["transfer"]))
+    )
+    if not used:
+        return "Nothing in the inputs was found to predict the labels, so the model gives every input the same answer."
+    if not output["tried_transfer"]:
+        return f"The model is built on {encoders}, without transfer: no pretrained encoder was tried."
+    if not output["transfer"]:
+        return f"Transfer does not pay here. No pretrained encoder did clearly better than {encoders}, so the model without transfer is returned."
+    if not output["estimate"]:
+        return f"The model is built on {encoders}."
+    gain, metric = output["gain"], output["estimate"]["metric"]
+    against = f"{difference(gain['value'], metric)} against the model without transfer"
+    if gain["value"] < 0 and asked:
+        return f"The model is built on {encoders}, as you asked, but that is {against}. Leave out the method to let the better one win."
+    if gain["low"] > 0:
+        return f"Transfer pays. The model is built on {encoders}: {against}."
+    return f"The model is built on {encoders}: {against}, a difference that may be chance."
+
+
+def fit_verdict(output: dict[str, Any]) -> tuple[str, str]:
+    metric, fit = output["estimate"]["metric"], output["fit"]
+    scores = f"It scores {figure(fit['training'], metric)} on its training rows and {figure(output['estimate']['value'], metric)} on held-out rows."
+    return {
+        "no signal": (
+            "No clear signal",
+            f"{scores} Ignoring the input scores {figure(fit['blind'], metric)}, which that does not clearly beat.",
+        ),
+        "overfitting": (
+            "Overfitting",
+            f"{scores} It knows its examples better than the task. The estimate allows for that, and more labels narrow the gap.",
+        ),
+        "underfitting": (
+            "Underfitting",
+            f"{scores} It misses much even of what it was shown: the labels are noisy, or the features lack what decides them.",
+        ),
+        "sound": ("Neither over- nor underfitting", scores),
+    }[fit["verdict"]]
+
+
+def more_labels(output: dict[str, Any]) -> str:
+    """From the last doubling of the data on the learning curve."""
+    points = output["curves"].get("with transfer" if output["transfer"] else "without transfer", [])
+    if len(points) < 2:
+        return "There was too little data or time to tell."
+    (before, low), (after, high) = points[-2:]
+    step = f"going from {before:,} to {after:,} rows changed the best single head by {difference(high - low, output['estimate']['metric'])}"
+    return f"Probably yes: {step}." if high - low > 0.015 else f"Probably not much: {step}."
+
+
+def summary(evidence: dict[str, Any]) -> str:
+    """A few lines for the terminal."""
+    lines = []
+    for output in evidence.get("outputs", []):
+        shape = {
+            "class": f"{output['classes']} classes",
+            "multilabel": f"{output['classes']} labels, several a row",
+            "number": "a number",
+        }
+        lines += [
+            f"{output['target']}: {output['rows']:,} rows, {shape[output['task']]}",
+            decision(output, evidence["asked"]),
+        ]
+        if output["estimate"]:
+            for each in {each["metric"]: each for each in (output["estimate"], output["metric"])}.values():
+                lines.append(f"{NAMES[each['metric']]} on new data: {interval(each)}")
+            for label, wanted in output["recall"].items():
+                own = output["per_class"][label]
+                found = interval(
+                    {"metric": "accuracy", "value": own["recall"], "low": own["recall_low"], "high": own["recall_high"]}
+                )
+                lines.append(
+                    f"Recall of {label}: {found}, for a wanted {wanted:.0%}; precision {figure(own['precision'])}"
+                )
+    if not lines and evidence["estimate"]:
+        lines.append(f"{NAMES[evidence['estimate']['metric']]} on new data: {interval(evidence['estimate'])}")
+    return "\n".join(lines + [f"Note: {note}" for note in evidence.get("notes", [])])
+
+
+def evaluation(scores: dict[str, Any]) -> str:
+    lines = []
+    for name, own in scores.get("outputs", {"": scores}).items():
+        lines.append(f"{name + ': ' if name else ''}{own['n']:,} rows")
+        lines += [f"{NAMES[metric]:<24}{figure(own[metric], metric)}" for metric in NAMES if metric in own]
+        classes = sorted(
+            ((label, each) for label, each in own.get("per_class", {}).items() if each["n"]),
+            key=lambda pair: pair[1]["recall"],
+        )
+        if classes:
+            lines.append("Recall, the lowest first:")
+        for label, each in classes[:10]:
+            lines.append(
+                f"  {figure(each['recall']):>6}  ({figure(each['recall_low'])} to {figure(each['recall_high'])})  {label}, {each['n']} rows"
+            )
+        counted = {
+            "unknown_labels": "have a label that the model never saw, and count as wrong",
+            "unreadable": "cannot be read, and are left out",
+            "unfamiliar": "are unlike the training data",
+        }
+        lines += [f"{own[count]:,} rows {what}." for count, what in counted.items() if own.get(count)]
+        if old := own.get("against"):
+            before, after = (figure(old[each], old["metric"]) for each in ("old", "new"))
+            lines.append(
+                f"Against the old model: {old['verdict']}. {NAMES[old['metric']]} went from {before} to {after}."
+            )
+    return "\n".join(lines)
