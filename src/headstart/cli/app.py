@@ -1,11 +1,14 @@
 """The commands. Each imports what it needs when it runs, so that help is instant."""
 
+import atexit
+import gc
+import io
 import json
 import shutil
 import sys
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 from typer import Argument, Option
@@ -232,11 +235,17 @@ def spread_values(arguments: list[str]) -> list[str]:
     return spread
 
 
-def main(arguments: list[str] | None = None) -> None:
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+def run(arguments: list[str]) -> None:
     try:
-        app(spread_values(sys.argv[1:] if arguments is None else arguments), prog_name="headstart")
+        app(spread_values(arguments), prog_name="headstart")
     except (UserError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+
+
+def main() -> None:
+    # Importing PyTorch and transformers makes a million objects, and each garbage collection walks them all.
+    gc.set_threshold(200_000, 20, 100)
+    atexit.register(gc.freeze)
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="replace")
+    run(sys.argv[1:])

@@ -60,8 +60,8 @@ class Dataset:
         self.notes.append(f"{len(errors)} of {len(self)} inputs cannot be read and were left out: {named}.")
         for each in kept.labels:
             if each.target.task == "class":
-                present = each.matrix.any(0)
-                classes = [label for label, there in zip(each.target.classes, present, strict=True) if there]
+                present = np.flatnonzero(each.matrix.any(0))
+                classes = [each.target.classes[at] for at in present]
                 each.target, each.matrix = replace(each.target, classes=classes), each.matrix[:, present]
         return kept
 

@@ -63,7 +63,7 @@ def _bare(cell: str) -> str:
 def is_number(cell: Any) -> bool:
     if isinstance(cell, str):
         return len(cell) < 40 and bool(_NUMBER.fullmatch(_bare(cell))) and not is_date(cell)
-    return isinstance(cell, Real) and not isinstance(cell, bool) or type(cell).__name__ == "Decimal"
+    return (isinstance(cell, Real) and not isinstance(cell, bool)) or type(cell).__name__ == "Decimal"
 
 
 def decimal_mark(cells: Iterable[Any]) -> str:

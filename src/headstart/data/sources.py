@@ -16,7 +16,7 @@ from headstart.errors import UserError
 
 
 def as_table(data: Any, kind: str | None = None, split: str | None = "test") -> Table:
-    """`kind` settles what files or arrays are, where it is known. `split` picks from a folder with `train/` and `test/`."""
+    """`kind` settles what files or arrays are. `split` picks from a folder that holds `train/` and `test/`."""
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
@@ -66,7 +66,7 @@ def _is_matrix(data: Any, kind: str | None) -> bool:
     if isinstance(first, int | float | complex | np.number):
         return all(isinstance(item, int | float | complex | np.number) for item in data[:100])
     if isinstance(first, np.ndarray):
-        same_length = isinstance(data, np.ndarray) and data.ndim > 1 or len({np.shape(item) for item in data}) == 1
+        same_length = (isinstance(data, np.ndarray) and data.ndim > 1) or len({np.shape(item) for item in data}) == 1
         return first.ndim == 1 and kind != "sound" and same_length
     return isinstance(first, list | tuple) and not (first and isinstance(first[0], np.ndarray))
 

@@ -139,7 +139,7 @@ def describe_target(cells: pd.Series, task: str | None, habit: str, notes: list[
     filled = [cell for cell in cells if not is_empty(cell)]
     if not filled:
         raise UserError(
-            f"No row has a value for {name!r}. Put files in a folder for each class, or name the label column with --label."
+            f"No row has a value for {name!r}. Put files in a folder for each class, or name a column with --label."
         )
     if task == "labels":
         task = "multilabel" if _has_several(filled) else "class"

@@ -16,6 +16,9 @@ from torch import nn
 from headstart.errors import UserError
 from headstart.parts import part
 
+# Settings with which a saved folder could name code, a download or a file to load.
+_RISKY = re.compile("^_|^backbone|_implementation|quantization_config|auto_map|transformers_weights|model_args")
+
 
 @contextmanager
 def quietly() -> Iterator[None]:
@@ -107,9 +110,7 @@ class Transformer(nn.Module):
     def read(cls, folder: Path) -> "Transformer":
         config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
         family, name = config.pop("headstart_class")
-        # These would let a folder name code, a download or a file to load.
-        risky = r"^_|attn_implementation|experts_implementation|quantization_config|auto_map|transformers_weights|model_args|^backbone"
-        config = {setting: value for setting, value in config.items() if not re.search(risky, setting)}
+        config = {setting: value for setting, value in config.items() if not _RISKY.search(setting)}
         if not (family + name).isidentifier() or not re.fullmatch(r"[\w.]*", config.get("architecture", "")):
             raise ValueError("it names a network that is not a library's")
         kind = getattr(import_module(f"transformers.models.{family}.modeling_{family}"), name)

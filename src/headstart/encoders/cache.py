@@ -18,6 +18,9 @@ from headstart.progress import log
 
 Vectors = dict[str, np.ndarray]
 DEFAULT_GIGABYTES = 5
+_USED = """SELECT (page_count - freelist_count) * page_size
+    FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+_EVICT = "DELETE FROM features WHERE key IN (SELECT key FROM features ORDER BY written LIMIT 16)"
 
 
 class FeatureCache:
@@ -83,7 +86,5 @@ class FeatureCache:
                 self._prepare(database)
                 rows = [(key, time.time(), zlib.crc32(blob), blob) for key, blob in blobs.items()]
                 database.executemany("INSERT OR REPLACE INTO features VALUES (?, ?, ?, ?)", rows)
-                used = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
-                oldest = "DELETE FROM features WHERE key IN (SELECT key FROM features ORDER BY written LIMIT 16)"
-                while database.execute(used).fetchone()[0] > self.cap and database.execute(oldest).rowcount:
+                while database.execute(_USED).fetchone()[0] > self.cap and database.execute(_EVICT).rowcount:
                     pass

@@ -52,9 +52,9 @@ TAPS: dict[str, list[tuple[float | None, str]]] = {
     "sound": [(3 / 4, ""), (1 / 2, ""), (1, ""), (1 / 4, ""), (1 / 2, ".max"), (3 / 4, ".max"), (None, "")],
     "table": [(None, ""), (1, ""), (1 / 2, "")],
 }
-_ENGLISH = set(
-    "the of and to is you that it was for on are with they i be this have from or by but not what we when your can "
-    "there my how if will about it's i'm don't why just at".split()
+_ENGLISH = re.compile(
+    "the|of|and|to|is|you|that|it|was|for|on|are|with|they|i|be|this|have|from|or|by|but|not|what|we|when|your|can|"
+    "there|my|how|if|will|about|it's|i'm|don't|why|just|at"
 )
 
 
@@ -74,7 +74,7 @@ def entry_for(encoder: Any) -> Entry:
 def is_english(texts: list[str]) -> bool:
     """Whether English function words make up a fair share of the text, and nearly all longer texts have one."""
     samples = [re.findall(r"[^\W\d]+(?:'\w+)?", text[:1000].lower()) for text in texts[:: 1 + len(texts) // 500]]
-    common = [sum(word in _ENGLISH for word in words) for words in samples]
+    common = [sum(bool(_ENGLISH.fullmatch(word)) for word in words) for words in samples]
     foreign = [count == 0 for count, words in zip(common, samples, strict=True) if len("".join(words)) >= 50]
     return sum(common) >= 0.12 * sum(map(len, samples)) and sum(foreign) <= 0.2 * len(foreign)
 

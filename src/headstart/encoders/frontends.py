@@ -51,7 +51,8 @@ class Pictures:
         pixels = np.asarray(image if len(self.mean) == 3 else image.convert("L"), np.float32).reshape(
             self.height, self.width, -1
         )
-        return [((pixels / 255 - np.float32(self.mean)) / np.float32(self.std)).transpose(2, 0, 1)]
+        mean, std = np.array([self.mean, self.std], np.float32)
+        return [((pixels / 255 - mean) / std).transpose(2, 0, 1)]
 
     def positions(self, window: Window) -> int:
         return 1 + window.size // 768

@@ -61,7 +61,6 @@ def fetch(name: str, revision: str | None) -> tuple[Path, str]:
             return folder, folder.name
     except Exception as error:  # the hub client passes on the errors of whichever HTTP library it uses
         status = getattr(getattr(error, "response", None), "status_code", None)
-        raise UnavailableError(
-            f"{name} is not a folder, and cannot be downloaded ({f'HTTP {status}' if status else type(error).__name__})."
-        ) from error
+        why = f"HTTP {status}" if status else type(error).__name__
+        raise UnavailableError(f"{name} is not a folder, and cannot be downloaded ({why}).") from error
     raise UnavailableError(f"{name} has no safetensors weights, and pickled ones are never loaded.")

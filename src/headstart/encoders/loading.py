@@ -14,7 +14,7 @@ from headstart.encoders.backbones import OwnModule, Transformer, load_pretrained
 from headstart.encoders.catalogue import Entry
 from headstart.encoders.frontends import Clips, Frontend, Pictures, Texts, Verbatim, Vocabulary
 from headstart.encoders.hub import fetch, needs_timm
-from headstart.encoders.network import Network, recipe_of
+from headstart.encoders.network import Network
 from headstart.errors import UnavailableError, UserError
 
 IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
@@ -164,5 +164,5 @@ def load_network(entry: Entry, kind: str, size: int = 0) -> Network:
         raise UnavailableError(f"{entry.name} cannot be loaded: {str(error).strip().splitlines()[0]}") from error
     name = folder.resolve().name if Path(entry.name).is_dir() else entry.name
     network = Network(name, revision, entry.licence, frontend, Transformer(model), pooling, dense)
-    network.recipe = recipe_of(frontend, pooling)
+    network.cached = True
     return network

@@ -1,6 +1,5 @@
 """A neural encoder: one pass over the inputs gives vectors at several depths."""
 
-import hashlib
 import os
 import threading
 from collections import defaultdict
@@ -27,6 +26,7 @@ from headstart.errors import UnreadableError, UserError, unknown
 from headstart.parts import part
 from headstart.progress import advance
 
+RECIPE = 1  # raise it when the code that makes features changes, so that cached ones are not used
 POSITIONS = {"cpu": 1600, "cuda": 32_000, "mps": 8_000}  # in one batch
 _ONE_PASS_AT_A_TIME = threading.Lock()  # a pass hangs hooks on modules that threads share
 
@@ -40,7 +40,7 @@ class _DeepEnoughError(Exception):
 class Network:
     """`pooling` makes the output one vector, and `dense` lists the weights, bias and tanh of any layers after it.
 
-    Features are kept on disk only while `recipe`, which names the preprocessing, is set. It is not saved.
+    Features go to the disk cache while `cached` is set, which it is not in a model that predicts.
     """
 
     name: str
@@ -50,7 +50,7 @@ class Network:
     backbone: Transformer | OwnModule = field(repr=False)
     pooling: str = "own"
     dense: list[list[Any]] = field(default_factory=list, repr=False)
-    recipe: str = field(default="", init=False)
+    cached: bool = field(default=False, init=False)
 
     @property
     def depth(self) -> int:
@@ -61,7 +61,7 @@ class Network:
         blocks = [block_of(tap) for tap in taps]
         if None not in blocks:
             self.backbone.cut(max(each or 0 for each in blocks))
-        self.recipe = ""
+        self.cached = False
         self.__dict__.pop("_fast_weights", None)
 
     def embed(self, cells: pd.DataFrame, taps: Sequence[str] = (OUTPUT,)) -> Features:
@@ -81,7 +81,7 @@ class Network:
 
     def _vectors(self, items: list[Any], taps: Sequence[str], errors: dict[int, str]) -> Iterator[tuple[int, Vectors]]:
         """Each readable row's vectors. The next chunk is decoded while this one is computed."""
-        cache = FeatureCache(f"{self.revision} {self.recipe} {machine.precision()}") if self.recipe else None
+        cache = FeatureCache(repr((RECIPE, self.revision, self.frontend, machine.precision()))) if self.cached else None
         with ThreadPoolExecutor(min(8, max(1, (os.cpu_count() or 2) // 2))) as workers:
 
             def start(first: int) -> tuple[dict[int, str], dict[str, Vectors], dict[int, Future[list[Window]]]]:
@@ -116,10 +116,14 @@ class Network:
         queue = [(self.frontend.positions(window), row, window) for row, own in windows.items() for window in own]
         queue.sort(key=lambda each: -each[0])
         found: dict[int, list[tuple[int, Vectors]]] = defaultdict(list)
+        full = POSITIONS.get(machine.device().type, POSITIONS["cpu"])
         while queue:
             longest = queue[0][0]
-            batch = queue[: max(1, POSITIONS.get(machine.device().type, 1600) // longest)]
-            batch = [each for each in batch if self.frontend.pads or each[0] == longest]
+            batch = queue[: max(1, full // longest)]
+            # Padding is wasted work, but a batch must be of some size to keep the processor busy.
+            fewest = (full // 4) // longest if self.frontend.pads else 0
+            shortest = 0.9 * longest if self.frontend.pads else longest
+            batch = [each for at, each in enumerate(batch) if at < fewest or each[0] >= shortest]
             del queue[: len(batch)]
             vectors = self._pass(self.frontend.collate([window for _, _, window in batch]), taps)
             for at, (size, row, _) in enumerate(batch):
@@ -130,7 +134,9 @@ class Network:
                 return parts[0][1][tap]
             stack = np.stack([vectors[tap] for _, vectors in parts])
             return (
-                stack.max(0) if tap.endswith(".max") else np.average(stack, 0, np.float32([size for size, _ in parts]))
+                stack.max(0)
+                if tap.endswith(".max")
+                else np.average(stack, 0, np.array([size for size, _ in parts], np.float32))
             )
 
         return {row: {tap: join(tap, parts) for tap in taps} for row, parts in found.items()}
@@ -177,8 +183,3 @@ class Network:
                 output = output.tanh() if tanh else output
             found |= {tap: output for tap in taps if wanted[tap] is None}
         return {tap: np.ascontiguousarray(found[tap].cpu().numpy()) for tap in taps}
-
-
-def recipe_of(*settings: Any) -> str:
-    """A name for a way of preprocessing. Raise the number when the code that makes features changes."""
-    return hashlib.sha256(repr((1, *settings)).encode()).hexdigest()

@@ -13,6 +13,10 @@ class Head(Protocol):
     def scores(self, features: Any) -> np.ndarray: ...
 
 
+def unit_rows(features: np.ndarray) -> np.ndarray:
+    return features / np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1e-6)
+
+
 @part("linear")
 @dataclass
 class Linear:
@@ -29,7 +33,7 @@ class Linear:
 @part("waves")
 @dataclass
 class Waves:
-    """A linear head on random Fourier features: a Gaussian kernel that keeps no training row (Rahimi and Recht 2007)."""
+    """A linear head on random Fourier features: a Gaussian kernel that keeps no row (Rahimi and Recht 2007)."""
 
     frequencies: np.ndarray
     head: Linear | None = None
@@ -37,6 +41,22 @@ class Waves:
     def expand(self, features: np.ndarray) -> np.ndarray:
         angles = features @ self.frequencies
         return np.hstack([np.cos(angles), np.sin(angles)]) / np.float32(np.sqrt(angles.shape[1]))
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        assert self.head is not None
+        return self.head.scores(self.expand(features))
+
+
+@part("whitened")
+@dataclass
+class Whitened:
+    """A linear head on features that are multiplied by a matrix and put back to length 1."""
+
+    whitening: np.ndarray
+    head: Linear | None = None
+
+    def expand(self, features: np.ndarray) -> np.ndarray:
+        return unit_rows(features @ self.whitening)
 
     def scores(self, features: np.ndarray) -> np.ndarray:
         assert self.head is not None
@@ -66,4 +86,4 @@ class Scaler:
         if issparse(features):
             return features
         scaled = (features - self.mean) / self.scale
-        return scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1e-6) if self.unit else scaled
+        return unit_rows(scaled) if self.unit else scaled

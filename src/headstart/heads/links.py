@@ -28,7 +28,7 @@ def losses(task: str, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 
 def soften(task: str, targets: np.ndarray) -> np.ndarray:
-    """Targets with one row's worth of doubt, so that a few rows all answered right do not give certainty (Platt 1999)."""
+    """Targets with one row's worth of doubt, so that a few right answers do not give certainty (Platt 1999)."""
     if task == "number":
         return targets
     doubt = 1 / (len(targets) + 2)

@@ -17,7 +17,7 @@ class Logistic:
 
     def __init__(self, features: Any, targets: np.ndarray, task: str, l1_share: float) -> None:
         self.features, self.targets, self.task, self.l1_share = features, targets, task, l1_share
-        self.signs = np.float32([1, -1] if l1_share else [1])[:, None, None]
+        self.signs = np.array([1, -1] if l1_share else [1], np.float32)[:, None, None]
         self.solution = np.zeros((len(self.signs) * features.shape[1] + 1) * targets.shape[1])
 
     def _split(self, flat: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

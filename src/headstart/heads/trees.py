@@ -1,5 +1,6 @@
 """Fitted trees as plain arrays, so that they are saved without pickle and outlive scikit-learn's versions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +28,7 @@ class Trees:
     task: str = ""
 
     @classmethod
-    def of(cls, trees: list[tuple[np.ndarray, ...]], offset: np.ndarray, task: str = "") -> "Trees":
+    def of(cls, trees: Sequence[tuple[np.ndarray, ...]], offset: np.ndarray, task: str = "") -> "Trees":
         """Each tree is its nodes' is-leaf, feature, threshold, left, right and values."""
         sizes = [len(tree[0]) for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]])

@@ -10,6 +10,7 @@ from headstart.methods.logistic import LogisticProbe
 from headstart.methods.ridge import RidgeProbe
 from headstart.methods.svm import Svm
 from headstart.methods.tree import Tree
+from headstart.methods.whitened import WhitenedProbe
 
 METHODS: dict[str, Method] = {
     each.name: each
@@ -19,6 +20,7 @@ METHODS: dict[str, Method] = {
         ClassNames(),
         Forest(),
         Kernel(),
+        WhitenedProbe(),
         LogisticProbe(),
         Boosting(),
         Svm(),

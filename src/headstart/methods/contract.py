@@ -74,7 +74,7 @@ class Goal:
 
 
 class Learner(Protocol):
-    """Its heads' scores are relative to the prior. It may also have `left_out(strength, groups, rows)`, in closed form."""
+    """Scores are relative to the prior. A closed-form learner also has `left_out(strength, groups, rows)`."""
 
     def head(self, strength: float) -> Head: ...
 

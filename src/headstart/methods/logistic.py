@@ -1,4 +1,4 @@
-"""Logistic regression. It passes the closed-form heads once each class has many rows."""
+"""Logistic regression, with the penalty that the settings name."""
 
 from collections.abc import Sequence
 
@@ -15,8 +15,9 @@ class LogisticProbe(Method):
     def promising(self, view: View, goal: Goal) -> bool:
         if goal.settings.penalty != "l2":
             return not issparse(view.features)
-        plenty = view.rows >= max(500, 20 * goal.outputs) and not issparse(view.features)
-        return goal.task != "number" and (view.plain_table or plenty)
+        if view.pretrained:
+            return goal.task == "multilabel" and view.rows >= 500
+        return view.plain_table and goal.task != "number"
 
     def strengths(self, view: View, goal: Goal) -> Sequence[float]:
         return (3, 0.3, 0.03) if goal.settings.penalty == "l2" else (1, 0.3, 0.1, 0.03)

@@ -127,7 +127,7 @@ def load_model(folder: Path, module: Any = None) -> Model:
         raise UserError(f"{folder} is not a headstart model: it has no readable {MANIFEST}.")
     if manifest["headstart_format"] != FORMAT:
         raise UserError(
-            f"{folder} is in format {manifest['headstart_format']}, and this headstart reads format {FORMAT}. Upgrade headstart."
+            f"{folder} is in format {manifest['headstart_format']}, and this version reads {FORMAT}. Upgrade headstart."
         )
     try:
         model = _read(folder, manifest)
@@ -140,7 +140,7 @@ def load_model(folder: Path, module: Any = None) -> Model:
         if backbone is not None and backbone.model is None:
             if module is None:
                 raise UserError(
-                    f"{folder} was trained with your own {branch.encoder.name}. Open it with load(path, encoder=your_module)."
+                    f"{folder} needs your own {branch.encoder.name}. Open it with load(path, encoder=your_module)."
                 )
             backbone.adopt(module)
     return model

@@ -50,7 +50,7 @@ class Encoding:
         self.source.seconds = time.perf_counter() - start
 
     def seconds(self, rows: np.ndarray) -> float:
-        """Planned time for those of these rows that are not done. Outside the catalogue, it is counted from the weights."""
+        """Planned time for the rows that are not yet done. Outside the catalogue, it is counted from the weights."""
         weights = sum(each.numel() for block in self.network.backbone.blocks() for each in block.parameters())
         gflop = self.entry.gflop or 2 * weights * POSITIONS[self.source.kind] / 1e9
         return seconds_for(gflop * self.source.sizes[rows[~self.done[rows]]].sum())
@@ -60,9 +60,8 @@ class Encoding:
         if len(fresh):
             found = self.network.embed(self.cells.iloc[fresh], self.taps)
             if found.errors:
-                raise UserError(
-                    f"{self.network.name} cannot read row {fresh[min(found.errors)] + 1}: {found.errors[min(found.errors)]}."
-                )
+                row, why = min(found.errors.items())
+                raise UserError(f"{self.network.name} cannot read row {fresh[row] + 1}: {why}.")
             for tap, features in found.taps.items():
                 if not np.isfinite(features).all():
                     raise UserError(f"The encoder {self.network.name} gives values that are not finite.")

@@ -24,11 +24,16 @@ SHARED_TRAINING = 1.15
 
 @dataclass
 class HeldOut:
-    """The answers of blends that were chosen without the row in question. `rows` gives each one's scored row."""
+    """The answers of blends that were chosen without the row in question. `rows` gives each one's scored row.
+
+    `lone` is the share of rows that are their class's only one. Held out they would be missed, as about that share
+    of new rows will be, for belonging to a class not seen at all (Good 1953).
+    """
 
     answers: Answers
     rows: np.ndarray
     groups: np.ndarray
+    lone: float
 
     @property
     def repeats(self) -> int:
@@ -36,11 +41,8 @@ class HeldOut:
 
     def by_row(self, values: np.ndarray) -> np.ndarray:
         """The mean over the repeats."""
-        return (
-            values[np.argsort(self.rows, kind="stable")]
-            .reshape(len(self.groups), self.repeats, *values.shape[1:])
-            .mean(1)
-        )
+        ordered = values[np.argsort(self.rows, kind="stable")]
+        return ordered.reshape(len(self.groups), self.repeats, *values.shape[1:]).mean(1)
 
     def quantile(self) -> float:
         return SHARED_TRAINING * float(student.ppf(0.975, max(1, len(set(self.groups)) - 1)))
@@ -52,7 +54,8 @@ class HeldOut:
         if metric == "accuracy":
             right, count = self.by_row(self.answers.right), len(self.groups)
             clustered = (standard_error(right, self.groups) / max(standard_error(right, np.arange(count)), 1e-12)) ** 2
-            low, high = wilson(value, count / max(1, clustered), self.quantile())
+            value *= 1 - self.lone
+            low, high = wilson(value, count / (1 - self.lone) / max(1, clustered), self.quantile())
         else:
             which = np.unique(self.groups, return_inverse=True)[1][self.rows]
             rng, count = np.random.default_rng(0), which.max() + 1
@@ -71,7 +74,7 @@ class HeldOut:
             given = held.answers
             return held.by_row(-(given.errors**2) / given.truth.var() if given.task == "number" else given.right)
 
-        gains = merits(self) - merits(other)
+        gains = (merits(self) - merits(other)) * (1 - self.lone)
         half = self.quantile() * standard_error(gains, self.groups)
         return {"value": float(gains.mean()), "low": float(gains.mean() - half), "high": float(gains.mean() + half)}
 
@@ -104,4 +107,5 @@ def hold_out(search: Search, recall: dict[int, float], *ways: Callable[[Selector
             task, *(np.concatenate([getattr(each, name) for each in parts]) for name in ("truth", "predicted", "given"))
         )
 
-    return [HeldOut(joined(parts), np.concatenate(rows), groups) for parts in found]
+    lone = float((search.goal.targets.sum(0) == 1).sum() / len(search.rows)) if task == "class" else 0.0
+    return [HeldOut(joined(parts), np.concatenate(rows), groups, lone) for parts in found]

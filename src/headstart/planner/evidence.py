@@ -73,7 +73,8 @@ def _measured(search: Search, held: HeldOut, plain: HeldOut, training: float) ->
         "baseline": plain.interval(estimate["metric"]),
         "gain": held.gain_over(plain),
         "metric": estimate if search.metric == estimate["metric"] else held.interval(search.metric),
-        "scores": {name: float(measure(held.answers)) for name, measure in metrics_for(task).items()},
+        "scores": {name: float(measure(held.answers)) for name, measure in metrics_for(task).items()}
+        | {estimate["metric"]: estimate["value"]},
         "fit": {"training": training, "blind": blind, "verdict": diagnosis.verdict(training, estimate, blind)},
         "curves": _curves(search),
         "suspects": diagnosis.suspects(search, held),

@@ -10,7 +10,7 @@ from headstart.planner.sources import Source
 
 
 def _likeness(plain: Source, lead: Source | None) -> View:
-    """Texts are alike by their words. Pictures and clips are by a middle block, which sees the scene more than the class."""
+    """Texts are alike by their words; pictures and clips by a middle block, which still sees the scene."""
     middle = (
         sorted(
             (each for each in lead.views if each.tap.startswith("block") and "." not in each.tap),

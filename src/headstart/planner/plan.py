@@ -40,17 +40,22 @@ def _notes(search: Search, recall: dict[int, float]) -> list[str]:
         return [f"{name!r} has only one value, so the model always gives it. All it can do is flag unfamiliar inputs."]
     if not len(search.folds.scored):
         return [
-            f"No row can be held out, as each class of {name!r} has too few examples or groups. There is no estimate, and confidences are not calibrated."
+            f"No row can be held out, as each class of {name!r} has too few examples or groups. "
+            "There is no estimate, and confidences are not calibrated."
         ]
-    scored = search.goal.targets[search.judged].sum(0)
-    if search.goal.task == "class" and (alone := [str(classes[at]) for at in np.flatnonzero(scored == 0)]):
-        notes.append(
-            f"These classes have one example or one group. They are learnt, but not in the estimate: {', '.join(alone[:10])}{', ...' * (len(alone) > 10)}."
-        )
+    scored, counts = search.goal.targets[search.judged].sum(0), search.goal.targets.sum(0)
+    untested = {
+        "have one example. They are learnt, and count as missed in the estimated accuracy": counts == 1,
+        "lie within one group. They are learnt, but are not in the estimate": (counts > 1) & (scored == 0),
+    }
+    for why, which in untested.items() if search.goal.task == "class" else ():
+        if named := [str(classes[at]) for at in np.flatnonzero(which)]:
+            notes.append(f"These classes {why}: {', '.join(named[:10])}{', ...' * (len(named) > 10)}.")
     for at, wanted in recall.items():
         if (1 - wanted) * (scored[at] + 1) < 1 - 1e-9:
             notes.append(
-                f"{scored[at]:.0f} held-out examples of {classes[at]!r} can only assure a recall of about {scored[at] / (scored[at] + 1):.0%}, not {wanted:.0%}."
+                f"{scored[at]:.0f} held-out examples of {classes[at]!r} can only assure a recall of about "
+                f"{scored[at] / (scored[at] + 1):.0%}, not {wanted:.0%}."
             )
     return notes
 

@@ -38,7 +38,6 @@ class Search:
         self.judged = judged_rows(self.folds)
         self.metric = metric_name(self.goal.task, request.metric)
         self.candidates: list[Candidate] = []
-        self.views: list[View] = []
 
     @property
     def learnable(self) -> bool:
@@ -67,6 +66,8 @@ class Search:
         return Selector(self.goal, self.goal.targets[self.judged], self.folds.groups[self.judged], rows)
 
     def _run(self, method: Method, view: View, regardless: bool = False) -> None:
+        if any(each.method is method and each.view is view for each in self.candidates):
+            return
         rivals = [each for each in self.finished if each.view.branch == view.branch]
         regardless = regardless or not rivals
         seconds = planned_seconds(method, view, self.goal, self.folds)
@@ -78,43 +79,34 @@ class Search:
         return [each for each in METHODS.values() if each.applies(view, self.goal) and each.promising(view, self.goal)]
 
     def add(self, views: list[View]) -> None:
-        """Rank these views of all the data's rows with the closed-form heads, or else with the first head that applies."""
+        """Rank views of all the data's rows with the closed-form heads, or else with the first head that applies."""
         for view in [each.take(self.rows) for each in views] if self.learnable else ():
-            self.views.append(view)
             methods = self._unasked(view)
             for method in [each for each in methods if each.closed_form] or methods[:1]:
                 self._run(method, view)
             view.forget()
 
     def finish(self) -> None:
-        """The costly heads, on each branch's best view; and the heads that the user named."""
-        ranked = list(dict.fromkeys(each.view for each in sorted(self.finished, key=lambda each: each.loss)))
-        ranked += [each for each in self.views if each not in ranked]
-        used = {pick.candidate.view.branch for pick in self.selector().blend(self.finished).picks}
-        for branch in dict.fromkeys(each.branch for each in ranked):
-            own = [each for each in ranked if each.branch == branch]
-            best = next(each for each in own if each.anchors is None)
-            wanted = [
-                (METHODS[name], next((v for v in own if METHODS[name].applies(v, self.goal)), None), True)
-                for name in self.request.heads
-            ]
-            if len(self.folds.scored) and (not best.pretrained or (branch in used and not self.request.heads)):
-                wanted += [(method, best, False) for method in self._unasked(best)]
-            for method, view, asked in wanted:
-                if view and not any(each.method is method and each.view is view for each in self.candidates):
-                    self._run(method, view, asked)
+        """The heads that the user named; and the costly ones, without transfer and on the best pretrained view."""
+        ranked = [each.view for each in sorted(self.finished, key=lambda each: each.loss)]
         for name in self.request.heads if self.learnable else ():
+            suited = [each for each in ranked if METHODS[name].applies(each, self.goal)]
+            for view in {each.branch: each for each in reversed(suited)}.values():
+                self._run(METHODS[name], view, regardless=True)
             if not any(each.method.name == name for each in self.eligible):
                 raise UserError(f"The method {name} does not apply to this data with these encoders.")
+        best = [each for each in ranked if each.pretrained and each.anchors is None][:1]
+        wanted = best and not self.request.heads and (self.goal.settings.penalty != "l2" or self.has_room())
+        for view in dict.fromkeys([each for each in ranked if not each.pretrained] + (best if wanted else [])):
+            for method in self._unasked(view) if len(self.folds.scored) else ():
+                self._run(method, view)
 
     def has_room(self) -> bool:
-        """Whether enough is still wrong for another encoder to be likely to pay."""
+        """Whether enough is still wrong for more work to be likely to pay."""
         if not len(self.folds.scored) or not self.learnable:
             return False
-        scores, targets = (
-            self.selector().blend(self.finished).scores(np.arange(len(self.judged))),
-            self.goal.targets[self.judged],
-        )
+        scores = self.selector().blend(self.finished).scores(np.arange(len(self.judged)))
+        targets = self.goal.targets[self.judged]
         if self.goal.task == "class":
             right = targets[np.arange(len(targets)), scores.argmax(1)]
             recalls = right @ targets[:, targets.any(0)] / targets.sum(0)[targets.any(0)]
@@ -126,7 +118,7 @@ class Search:
         )
 
     def would_gain(self, subset: np.ndarray, views: list[View]) -> bool:
-        """Whether `views` of a subset of the data's rows add to the main members of the blend, refitted on that subset."""
+        """Whether `views` of a subset of the data add to the blend's main members, refitted on that subset."""
         labels = replace(self.labels, matrix=self.labels.matrix[subset], known=self.labels.known[subset])
         if not labels.known.any():
             return False

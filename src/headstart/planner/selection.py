@@ -68,7 +68,7 @@ class Selector:
             picks = [each for each, kept in zip(picks, earning, strict=True) if kept]
 
     def gain(self, larger: Blend, smaller: Blend) -> tuple[float, float]:
-        """How much lower the larger blend's loss is, allowing for its extra weights; and the least gain that is no tie."""
+        """The larger blend's gain in loss, allowing for its extra weights; and the least gain that is no tie."""
         ours, theirs = (links.losses(self.task, each.scores(self.rows), self.targets) for each in (larger, smaller))
         unit = 2 * ours.mean() if self.task == "number" else 1.0
         extra = len(set(larger.picks) - set(smaller.picks))
@@ -78,7 +78,7 @@ class Selector:
         )
 
     def choose(self, candidates: list[Candidate], costs: dict[str, float]) -> Blend:
-        """Blend them all, then do without what only ties: all transfer if possible, or else one encoder after another."""
+        """Blend them all, then do without what only ties: all transfer, or else one encoder after another."""
         full = best = self.blend(candidates)
         if len(self.rows) < ENOUGH_ROWS or not full.pretrained:
             return full

@@ -47,7 +47,8 @@ def branch_name(encoder: str, column: str, dataset: Dataset) -> str:
 
 def plain_sources(dataset: Dataset, budget: Budget) -> tuple[Dataset, list[Source]]:
     """A source without transfer for each medium and one for the other columns; and the data, less unreadable rows."""
-    measured, errors = {}, {}
+    measured = {}
+    errors: dict[int, str] = {}
     for each in dataset.inputs.fields:
         if each.kind in ("image", "sound"):
             start, statistics = time.perf_counter(), Pixels() if each.kind == "image" else Bands()

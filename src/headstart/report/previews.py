@@ -24,7 +24,8 @@ def _waveform(item: Any) -> Image.Image:
 
 def preview(inputs: Inputs, row: int) -> dict[str, str]:
     """The row's name, a thumbnail as a data address if it has a picture or a clip, and the start of its other cells."""
-    thumbnail, cells = "", []
+    thumbnail = ""
+    cells: list[str] = []
     for each in inputs.fields:
         cell = inputs.frame[each.name].iloc[row]
         if each.kind in ("image", "sound") and not thumbnail:

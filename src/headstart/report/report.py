@@ -34,9 +34,7 @@ class Report(dict[str, Any]):
         from jinja2 import Environment, PackageLoader
 
         if "outputs" not in self:
-            raise UserError(
-                "A loaded model has only a summary. The full report shows training examples, so it is not saved with the model."
-            )
+            raise UserError("A loaded model has only a summary: the full report shows training examples.")
         pages = Environment(
             loader=PackageLoader("headstart.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
         )

@@ -13,6 +13,12 @@ NAMES = {
     "mae": "Mean absolute error",
     "rmse": "Root mean squared error",
 }
+VERDICTS = {
+    "no signal": ("No clear signal", "That does not clearly beat the {blind} of ignoring the input."),
+    "overfitting": ("Overfitting", "It knows its examples better than the task. The estimate allows for that."),
+    "underfitting": ("Underfitting", "The labels are noisy, or the features lack what decides them."),
+    "sound": ("Neither over- nor underfitting", ""),
+}
 
 
 def figure(value: float | None, metric: str = "accuracy") -> str:
@@ -26,6 +32,10 @@ def figure(value: float | None, metric: str = "accuracy") -> str:
 def interval(estimate: dict[str, Any]) -> str:
     value, low, high = (figure(estimate[each], estimate["metric"]) for each in ("value", "low", "high"))
     return f"{value} (95% interval {low} to {high})"
+
+
+def _recall(of: dict[str, Any]) -> str:
+    return interval({"metric": "accuracy", "value": of["recall"], "low": of["recall_low"], "high": of["recall_high"]})
 
 
 def difference(value: float, metric: str) -> str:
@@ -46,36 +56,31 @@ def decision(output: dict[str, Any], asked: bool) -> str:
     if not output["tried_transfer"]:
         return f"The model is built on {encoders}, without transfer: no pretrained encoder was tried."
     if not output["transfer"]:
-        return f"Transfer does not pay here. No pretrained encoder did clearly better than {encoders}, so the model without transfer is returned."
+        return (
+            f"Transfer does not pay here. No pretrained encoder did clearly better than {encoders}, "
+            "so the model without transfer is returned."
+        )
     if not output["estimate"]:
         return f"The model is built on {encoders}."
     gain, metric = output["gain"], output["estimate"]["metric"]
     against = f"{difference(gain['value'], metric)} against the model without transfer"
     if gain["value"] < 0 and asked:
-        return f"The model is built on {encoders}, as you asked, but that is {against}. Leave out the method to let the better one win."
+        return (
+            f"The model is built on {encoders}, as you asked, but that is {against}. "
+            "Leave out the method to let the better one win."
+        )
     if gain["low"] > 0:
         return f"Transfer pays. The model is built on {encoders}: {against}."
     return f"The model is built on {encoders}: {against}, a difference that may be chance."
 
 
 def fit_verdict(output: dict[str, Any]) -> tuple[str, str]:
-    metric, fit = output["estimate"]["metric"], output["fit"]
-    scores = f"It scores {figure(fit['training'], metric)} on its training rows and {figure(output['estimate']['value'], metric)} on held-out rows."
-    return {
-        "no signal": (
-            "No clear signal",
-            f"{scores} Ignoring the input scores {figure(fit['blind'], metric)}, which that does not clearly beat.",
-        ),
-        "overfitting": (
-            "Overfitting",
-            f"{scores} It knows its examples better than the task. The estimate allows for that, and more labels narrow the gap.",
-        ),
-        "underfitting": (
-            "Underfitting",
-            f"{scores} It misses much even of what it was shown: the labels are noisy, or the features lack what decides them.",
-        ),
-        "sound": ("Neither over- nor underfitting", scores),
-    }[fit["verdict"]]
+    fit, estimate = output["fit"], output["estimate"]
+    training, held, blind = (
+        figure(each, estimate["metric"]) for each in (fit["training"], estimate["value"], fit["blind"])
+    )
+    title, reason = VERDICTS[fit["verdict"]]
+    return title, f"It scores {training} on its training rows and {held} on held-out rows. {reason.format(blind=blind)}"
 
 
 def more_labels(output: dict[str, Any]) -> str:
@@ -84,7 +89,8 @@ def more_labels(output: dict[str, Any]) -> str:
     if len(points) < 2:
         return "There was too little data or time to tell."
     (before, low), (after, high) = points[-2:]
-    step = f"going from {before:,} to {after:,} rows changed the best single head by {difference(high - low, output['estimate']['metric'])}"
+    change = difference(high - low, output["estimate"]["metric"])
+    step = f"going from {before:,} to {after:,} rows changed the best single head by {change}"
     return f"Probably yes: {step}." if high - low > 0.015 else f"Probably not much: {step}."
 
 
@@ -106,12 +112,8 @@ def summary(evidence: dict[str, Any]) -> str:
                 lines.append(f"{NAMES[each['metric']]} on new data: {interval(each)}")
             for label, wanted in output["recall"].items():
                 own = output["per_class"][label]
-                found = interval(
-                    {"metric": "accuracy", "value": own["recall"], "low": own["recall_low"], "high": own["recall_high"]}
-                )
-                lines.append(
-                    f"Recall of {label}: {found}, for a wanted {wanted:.0%}; precision {figure(own['precision'])}"
-                )
+                precision = figure(own["precision"])
+                lines.append(f"Recall of {label}: {_recall(own)}, for a wanted {wanted:.0%}; precision {precision}")
     if not lines and evidence["estimate"]:
         lines.append(f"{NAMES[evidence['estimate']['metric']]} on new data: {interval(evidence['estimate'])}")
     return "\n".join(lines + [f"Note: {note}" for note in evidence.get("notes", [])])
@@ -128,10 +130,7 @@ def evaluation(scores: dict[str, Any]) -> str:
         )
         if classes:
             lines.append("Recall, the lowest first:")
-        for label, each in classes[:10]:
-            lines.append(
-                f"  {figure(each['recall']):>6}  ({figure(each['recall_low'])} to {figure(each['recall_high'])})  {label}, {each['n']} rows"
-            )
+        lines += [f"  {label}: {_recall(each)}, {each['n']} rows" for label, each in classes[:10]]
         counted = {
             "unknown_labels": "have a label that the model never saw, and count as wrong",
             "unreadable": "cannot be read, and are left out",
