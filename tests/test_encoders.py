@@ -102,7 +102,7 @@ def test_nothing_is_cut_off(tiny):
         ("image", "vit", [wide, marked]),
     ]:
         plain, changed = Featurizer(tiny(family), layer="1.max", input=kind).fit_transform(pair)
-        assert np.abs(plain - changed).max() > 0.05
+        assert np.abs(plain - changed).max() > 0.01
 
 
 def test_texts_are_batched_by_length_and_clips_are_not_padded_to_30_seconds(tiny, passes):

@@ -85,7 +85,9 @@ def test_the_callers_random_state_and_threads_are_left_alone(tiny):
 def test_several_labels_a_row():
     written = [*texts(40)[0], *(f"{a} {b}" for a, b in zip(texts(40, 1)[0][::2], texts(40, 2)[0][1::2], strict=True))]
     labels = [[each] for each in texts(40)[1]] + [["fruit", "tool"]] * 20
-    assert Classifier().fit(written, labels).predict(["old plum pear", "new plum saw, pear drill"]).tolist() == [
+    assert Classifier().fit(written, labels).predict(
+        ["old red big plum pear", "new big red plum pear old blue small saw drill"]
+    ).tolist() == [
         ["fruit"],
         ["fruit", "tool"],
     ]

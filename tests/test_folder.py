@@ -1,6 +1,7 @@
 """The model folder."""
 
 import errno
+import io
 import json
 import os
 import shutil
@@ -19,6 +20,7 @@ from samples import blobs, customers, mixed_table, texts, write_folder
 from headstart import Classifier, Regressor, UserError, load
 from headstart.data.digests import digest
 from headstart.methods import METHODS
+from headstart.model.sheet import as_csv
 
 KEPT = Path(__file__).parent / "kept"
 
@@ -34,7 +36,7 @@ def test_two_encoders_trees_and_two_outputs_load_with_no_network_cache_or_encode
         table.drop(columns=["hue", "kind"]), table[["hue", "kind"]]
     )
     model.save(tmp_path / "model")
-    assert model.report_["encoders"] == ["bert", "vit"]
+    assert model.report_["encoders"] == ["vit", "bert"]
     assert '"trees"' in (tmp_path / "model/model.json").read_text()
 
     for each in encoders:
@@ -57,7 +59,7 @@ def test_a_format_1_model_still_predicts_as_it_did(name, monkeypatch):
     monkeypatch.setenv("HEADSTART_PRECISION", "float32")
     sheet = load(KEPT / "format-1" / name).predict_table(KEPT / "format-1/inputs.csv", proba=True)
     expected = pd.read_csv(KEPT / "format-1" / f"{name}.csv")
-    pd.testing.assert_frame_equal(sheet.dropna(axis=1), expected.dropna(axis=1), check_dtype=False, atol=2e-3)
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(as_csv(sheet))), expected, atol=2e-3)
 
 
 @settings(max_examples=15)
@@ -69,7 +71,9 @@ def test_a_format_1_model_still_predicts_as_it_did(name, monkeypatch):
 )
 def test_any_model_predicts_the_same_once_loaded(tmp_path, method, task, count, seed):
     features, labels = blobs(count, width=1 + seed % 5, seed=seed)
-    y = {"class": labels, "multilabel": features[:, [0, -1]] > 0, "number": features[:, 0]}[task]
+    y = {"class": labels, "multilabel": features[:, [0, -1]] > features[:, [0, -1]].mean(0), "number": features[:, 0]}[
+        task
+    ]
     model = (Regressor if task == "number" else Classifier)(method=method, settings={"folds": 2}, budget=1).fit(
         features, y
     )

@@ -56,16 +56,12 @@ def test_the_guard_refuses_an_encoder_that_attends_to_the_wrong_thing():
     """The label is in a code at the end. The meaning agrees with it in most training rows, and in no new row."""
     rng = np.random.default_rng(0)
 
-    def tickets(agreeing):
-        codes = np.where(rng.random(len(EXAMPLE)) < agreeing, 1, -1) * np.where(
-            EXAMPLE["label"].isin(["billing", "account"]), 1, -1
-        )
-        return [
-            f"{text} Ref {rng.integers(99)} {'k7x2' if code > 0 else 'k2x7'}"
-            for text, code in zip(EXAMPLE["text"], codes, strict=True)
-        ], codes
+    def tickets(rows, agreeing):
+        codes = (rng.random(len(rows)) < agreeing) == rows["label"].isin(["billing", "account"])
+        pairs = zip(rows["text"], codes, strict=True)
+        return [f"{text} Ref {rng.integers(99)} {'k7x2' if code else 'k2x7'}" for text, code in pairs], list(codes)
 
-    training, new = tickets(0.75), tickets(0)
+    training, new = tickets(EXAMPLE[:44], 0.8), tickets(EXAMPLE[44:], 0)
     guarded, forced = (Classifier(encoder=MINILM, method=each).fit(*training) for each in (None, "probe"))
     assert guarded.report_["method"] == "no-transfer"
     assert guarded.score(*new) > forced.score(*new) + 0.1

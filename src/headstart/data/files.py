@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -20,6 +21,7 @@ from headstart.errors import UserError
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "cp949", "gb18030", "big5"] + [
     f"cp{page}" for page in range(1250, 1258)
 ]
+_LONG_RUN = re.compile(r"""[^,;\t|"\r\n]{30,}""")
 TOP = 50  # how many rows decide the separator and the header
 
 
@@ -30,7 +32,9 @@ def read_text(path: Path) -> str:
 
 def _delimited(path: Path) -> pd.DataFrame:
     text = read_text(path)
-    top = "\n".join([line for line in text[:200_000].splitlines() if line.strip()][:TOP])
+    # The sniffer's time grows with the square of a cell's length, and only the punctuation matters to it.
+    lines = [line for line in _LONG_RUN.sub("x", text[:1_000_000]).splitlines() if line.strip()]
+    top = "\n".join(lines[:TOP])[:20_000]
     dialect = clevercsv.Sniffer().sniff(top, delimiters=list(",;\t|")) if top else None
     separator = (dialect and dialect.delimiter) or ","
     # Tab-separated files are mostly written without quoting, so a cell there may well open with a quotation mark.
@@ -39,7 +43,7 @@ def _delimited(path: Path) -> pd.DataFrame:
         io.StringIO(text, newline=""),
         delimiter=separator,
         quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL,
-        skipinitialspace=True,
+        skipinitialspace=bool(lines) and separator + " " in lines[0],
         strict=True,
     )
     limit = csv.field_size_limit(MAX_TEXT_CHARACTERS)

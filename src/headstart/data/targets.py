@@ -142,6 +142,11 @@ def describe_target(cells: pd.Series, task: str | None, habit: str, notes: list[
             f"No row has a value for {name!r}. Put files in a folder for each class, or name a column with --label."
         )
     if task == "labels":
+        floats = {cell for cell in filled if isinstance(cell, float | np.floating) and not float(cell).is_integer()}
+        if len(floats) > FEW or np.isinf(list(floats)).any():
+            raise UserError(
+                f"The values of {name!r} are continuous or infinite, not classes. Use Regressor for numbers."
+            )
         task = "multilabel" if _has_several(filled) else "class"
     task = task or _guess_task(cells, filled, habit, notes)
     if task not in TASKS:

@@ -52,7 +52,8 @@ def _model(folder: Path, kind: str) -> Any:
         raise needs_timm()
     family = config.get("model_type")
     if family in TOWERS:
-        return load_pretrained(getattr(transformers, TOWERS[family][kind]), folder, use_safetensors=True)[0]
+        shared = {name: config[name] for name in ["projection_dim"] if name in config and family != "siglip"}
+        return load_pretrained(getattr(transformers, TOWERS[family][kind]), folder, use_safetensors=True, **shared)[0]
     model = load_pretrained(transformers.AutoModel, folder, use_safetensors=True, trust_remote_code=False)[0]
     if kind == "image" and hasattr(model, "vision_model"):
         return model.vision_model

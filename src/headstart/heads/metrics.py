@@ -114,7 +114,8 @@ def wilson(share: float, count: float, z: float = 1.96) -> tuple[float, float]:
     if not count:
         return 0.0, 1.0
     middle, half = share + z * z / (2 * count), z * np.sqrt(share * (1 - share) / count + z * z / (4 * count * count))
-    return max(0.0, float(middle - half) / (1 + z * z / count)), min(1.0, float(middle + half) / (1 + z * z / count))
+    low, high = (float(middle + side * half) / (1 + z * z / count) for side in (-1, 1))
+    return max(0.0, min(low, share)), min(1.0, max(high, share))
 
 
 def per_class(answers: Answers, classes: list[object], repeats: int = 1) -> dict[str, dict[str, float | None]]:

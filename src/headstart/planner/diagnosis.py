@@ -62,7 +62,8 @@ def blind_score(truth: np.ndarray, task: str) -> float:
 
 def confusion(held: HeldOut, classes: list[Any]) -> dict[str, Any]:
     """Rows are labels and columns are answers. Of many classes, those in the commonest mix-ups are shown."""
-    counts = held.answers.truth.T @ held.answers.given / held.repeats
+    once = held.answers.take(np.arange(len(held.groups)))
+    counts = (once.truth.T @ once.given).astype(int)
     mistakes = counts * (1 - np.eye(len(counts)))
     worst = np.column_stack(np.unravel_index(np.argsort(-mistakes, axis=None, kind="stable"), counts.shape)).ravel()
     shown = (

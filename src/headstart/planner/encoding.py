@@ -44,7 +44,6 @@ class Encoding:
         if plain.kind == "text" and (plain.sizes > LONG_TEXT).mean() > 0.1:
             self.taps.append(f"{OUTPUT}.max")
         self.done = np.zeros(len(dataset), bool)
-        self._features: dict[str, np.ndarray] = {}
         self._anchors: dict[str, np.ndarray | None] = {}
         self.source.cost = self.seconds(np.arange(len(dataset)))
         self.source.seconds = time.perf_counter() - start
@@ -65,12 +64,12 @@ class Encoding:
             for tap, features in found.taps.items():
                 if not np.isfinite(features).all():
                     raise UserError(f"The encoder {self.network.name} gives values that are not finite.")
-                self._features.setdefault(tap, np.zeros((len(self.done), features.shape[1]), np.float32))[fresh] = (
-                    features
-                )
+                self.source.features.setdefault(tap, np.zeros((len(self.done), features.shape[1]), np.float32))[
+                    fresh
+                ] = features
             self.done[fresh] = True
         self.source.seconds += time.perf_counter() - start
-        return [self.source.view_of(tap, self._features[tap][rows]) for tap in self.taps]
+        return [self.source.view_of(tap, self.source.features[tap][rows]) for tap in self.taps]
 
     def name_views(self, target: Target, rows: np.ndarray, budget: Budget) -> list[View]:
         """The output at length 1 beside the embedded class names, if this encoder can embed them."""
@@ -89,7 +88,7 @@ class Encoding:
                 self.source.kind,
                 True,
                 unit,
-                unit(self._features[OUTPUT][rows]),
+                unit(self.source.features[OUTPUT][rows]),
                 unit(anchors),
             )
         ]

@@ -6,7 +6,7 @@ import numpy as np
 
 from headstart.data.dataset import Dataset
 from headstart.data.spelling import key
-from headstart.encoders.contract import block_of
+from headstart.encoders.contract import OUTPUT, block_of
 from headstart.errors import UserError, unknown
 from headstart.heads.metrics import metric_name
 from headstart.heads.novelty import fit_novelty
@@ -60,24 +60,24 @@ def _notes(search: Search, recall: dict[int, float]) -> list[str]:
     return notes
 
 
+def _watch(plain: Source, sources: list[Source], read: set[tuple[str, str]], groups: np.ndarray) -> Watch:
+    """On the deepest tap that is computed anyway. A model that reads no tap is there only to flag, so it gets one."""
+    source, tap = plain, OUTPUT
+    for each in reversed([each for each in sources if each.pretrained and each.columns == plain.columns]):
+        if taps := [tap for tap in each.features if (each.name, tap) in read or not read]:
+            source, tap = each, min(taps, key=lambda tap: ("." in tap, -(block_of(tap) or np.inf)))
+    view = source.view_of(tap, source.features[tap], unit=False)
+    return Watch(source.name, tap, view.scaler, fit_novelty(view.features, groups))
+
+
 def _assemble(dataset: Dataset, sources: list[Source], outputs: list[Output], groups: np.ndarray) -> Model:
     """Keep the taps that some output reads, and set a watch on each group of columns."""
     read = {(member.branch, member.tap) for each in outputs for member in each.members}
-    watches = []
-    for plain in (each for each in sources if not each.pretrained):
-        alike = [each for each in sources if each.pretrained and each.columns == plain.columns]
-        used = [view for each in alike for view in each.views if (view.branch, view.tap) in read]
-        idle = [each.views[0] for each in alike if not read]
-        deepest = sorted(
-            (view for view in used if view.branch == used[0].branch),
-            key=lambda view: ("." in view.tap, -(block_of(view.tap) or np.inf)),
-        )
-        view = [*deepest, *idle, plain.views[0]][0]
-        watches.append(Watch(view.branch, view.tap, view.scaler, fit_novelty(view.features, groups)))
+    watches = [_watch(each, sources, read, groups) for each in sources if not each.pretrained]
     read |= {(each.branch, each.tap) for each in watches}
     branches = {}
     for source in sources:
-        if taps := [view.tap for view in source.views if (source.name, view.tap) in read]:
+        if taps := [tap for tap in source.features if (source.name, tap) in read]:
             if keep := getattr(source.encoder, "keep", None):
                 keep(taps)
             branches[source.name] = Branch(source.columns, source.encoder, taps)

@@ -30,14 +30,17 @@ class Source:
     pretrained: bool
     sizes: np.ndarray
     name: str = ""
+    features: dict[str, Any] = field(default_factory=dict)
     views: list[View] = field(default_factory=list)
     seconds: float = 0.0
     cost: float = 0.0
 
-    def view_of(self, tap: str, features: Any) -> View:
+    def view_of(self, tap: str, features: Any, unit: bool = True) -> View:
         # The columns of a table are standardised already, and there a row's length has a meaning.
         plain_table = self.kind == "table" and not self.pretrained
-        scaler = Scaler.fit(features, unit=self.pretrained and self.kind != "table", standardise=not plain_table)
+        scaler = Scaler.fit(
+            features, unit=unit and self.pretrained and self.kind != "table", standardise=not plain_table
+        )
         return View(self.name, tap, self.kind, self.pretrained, scaler, scaler(features))
 
 
@@ -76,7 +79,7 @@ def plain_sources(dataset: Dataset, budget: Budget) -> tuple[Dataset, list[Sourc
                 np.array([len(text) + 8 for text in cells.iloc[:, 0]]) / 100 if kind == "text" else np.ones(len(cells))
             )
         name = encoder.name if kind == "table" else branch_name(encoder.name, columns[0], dataset)
-        source = Source(columns, kind, encoder, False, sizes, name, seconds=seconds)
+        source = Source(columns, kind, encoder, False, sizes, name, {OUTPUT: features}, seconds=seconds)
         source.views = [source.view_of(OUTPUT, features)]
         budget.spend(name, SECONDS_A_UNIT[kind] * sizes.sum(), regardless=True)
         sources.append(source)
