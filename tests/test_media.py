@@ -83,6 +83,13 @@ def test_a_stereo_clip_keeps_its_pitch_and_level(tmp_path, name, codec, rate):
     assert np.array_equal(wave, read_sound(path.read_bytes(), 16_000))
 
 
+@pytest.mark.parametrize(("name", "codec"), [("a.wav", "pcm_s16le"), ("a.flac", "flac"), ("a.m4a", "aac")])
+def test_a_clip_that_is_cut_short_is_refused(tmp_path, name, codec):
+    whole = write_clip(tmp_path / name, tone(440, 3), codec=codec).read_bytes()
+    with pytest.raises(UnreadableError):
+        read_sound(whole[: len(whole) * 2 // 3], 16_000)
+
+
 def test_an_array_with_its_rate_is_resampled():
     np.testing.assert_allclose(
         read_sound((tone(440, 1, 48_000), 48_000), 16_000)[100:-100], tone(440, 1)[100:-100], atol=0.01

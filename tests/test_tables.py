@@ -13,6 +13,8 @@ from samples import customers
 
 from headstart import UserError
 from headstart.data.dataset import read_dataset
+from headstart.data.inputs import read_inputs
+from headstart.data.schema import Field
 from headstart.data.sources import as_table
 
 
@@ -53,6 +55,9 @@ WAYS = {
     ),
     "title.csv": lambda frame, path: path.write_text(
         "Customers, spring\n\n" + frame.to_csv(index=False), encoding="utf-8"
+    ),
+    "units.csv": lambda frame, path: path.write_text(
+        frame.to_csv(index=False).replace("\n", "\nyears,$,,\n", 1), encoding="utf-8"
     ),
     "capitals.csv": lambda frame, path: (
         frame.rename(columns=str.title).assign(Plan=frame["plan"].str.upper()).to_csv(path, index=False)
@@ -105,6 +110,7 @@ def test_one_column_may_hold_the_separator(tmp_path):
         (["1.234,5", "2.000", "-0,5"], [1234.5, 2000, -0.5]),
         (["1 234,5", "€ 3", "(2)"], [1234.5, 3, -2]),
         (["1,234,567", "1,234", "12%"], [1234567, 1234, 12]),
+        (["１２．５", "inf", "−1"], [12.5, np.nan, -1]),
         (["2024-01-31", "3 Feb 2024", "March 1, 2024"], [19753, 19756, 19783]),
         (["31/01/2024", "03/02/2024", "1/3/24"], [19753, 19756, 19783]),
         (["01/31/2024", "02/03/2024", "3/1/2024 12:00"], [19753, 19756, 19783.5]),
@@ -133,6 +139,18 @@ def test_spellings_of_numbers_and_dates(cells, values):
 def test_what_cannot_be_read_is_named(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         read_text(tmp_path, text)
+
+
+def test_a_closing_total_is_no_row_and_an_unnamed_index_is_no_column(tmp_path):
+    assert len(read_text(tmp_path, "x,label\n1,2.5\n3,4.5\nTotal,7\n")) == 2
+    (tmp_path / "new.csv").write_text(",text\n0,first\n1,second\n")
+    assert as_table(tmp_path / "new.csv").frame.to_dict("list") == {"text": ["first", "second"]}
+
+
+def test_a_list_without_a_header_does_not_lose_its_first_row(tmp_path):
+    (tmp_path / "new.csv").write_text("my parcel has not come\nanother\n")
+    with pytest.raises(UserError, match="is not a header"):
+        read_inputs(as_table(tmp_path / "new.csv"), [Field("text", "text")])
 
 
 def test_labels_come_back_as_typed(tmp_path):

@@ -115,7 +115,10 @@ def read_dataset(table: Table, label: Sequence[str], group: str | None, kind: st
     if grouping and all(map(is_empty, table.frame[grouping])):
         raise UserError(f"No row has a value for the group {grouping!r}.")
     columns = table.inputs or [name for name in table.frame.columns if name not in (*targets, grouping)]
-    inputs = read_inputs(table, describe_inputs(table, columns, kind, notes))
+    # Rows without a label, such as one of units under the header, have no say in what the columns are.
+    telling = table.frame[~table.frame[targets].map(is_empty).all(axis=1)]
+    described = replace(table, frame=telling) if len(telling) else table
+    inputs = read_inputs(table, describe_inputs(described, columns, kind, notes))
     if inputs.oddities:
         row, why = min(inputs.oddities.items())
         notes.append(

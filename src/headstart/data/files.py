@@ -14,7 +14,8 @@ import clevercsv
 import pandas as pd
 
 from headstart.data.limits import MAX_TEXT_CHARACTERS
-from headstart.data.spelling import as_text, column_key, is_empty
+from headstart.data.numbers import is_number
+from headstart.data.spelling import as_text, column_key, is_empty, key
 from headstart.data.table import Table
 from headstart.errors import UserError
 
@@ -22,6 +23,7 @@ ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", 
     f"cp{page}" for page in range(1250, 1258)
 ]
 _LONG_RUN = re.compile(r"""[^,;\t|"\r\n]{30,}""")
+_TOTAL = re.compile("(grand )?(totals?|sum):?")
 TOP = 50  # how many rows decide the separator and the header
 
 
@@ -67,21 +69,32 @@ def _sheet(path: Path) -> pd.DataFrame:
     return _under_header(path, list(enumerate(largest.to_numpy().tolist(), 1)))
 
 
+def _header_at(rows: list[list[Any]]) -> int:
+    """The first row that names the columns in use. That of a row index, at the left, often has no name."""
+    filled = [{at for at, cell in enumerate(row) if not is_empty(cell)} for row in rows[:TOP]]
+    uses = Counter(at for row in filled for at in row)
+    used = {at for at, count in uses.items() if count > len(filled) / 2}
+    needed = used - {min(used)} if len(used) > 1 else used
+    return next(
+        (at for at, row in enumerate(filled) if needed <= row or len(row & used) >= max(3, 0.75 * len(used))), 0
+    )
+
+
+def _is_total(row: list[Any]) -> bool:
+    first, *others = (cell for cell in row if not is_empty(cell))
+    return bool(_TOTAL.fullmatch(key(first))) and bool(others) and all(map(is_number, others))
+
+
 def _under_header(path: Path, rows: list[tuple[int, list[Any]]]) -> pd.DataFrame:
-    """Drop empty rows, titles and repeated headers, and name the columns."""
-    filled = [sum(not is_empty(cell) for cell in row) for _, row in rows]
-    kept = [(line, row, count) for (line, row), count in zip(rows, filled, strict=True) if count]
-    if len(kept) == 1 and filled.count(0) and kept[0][2] == len(kept[0][1]) == 1:
-        kept = []
+    """Drop empty rows, titles, repeated headers and a closing total, and name the columns."""
+    kept = [(line, row) for line, row in rows if not all(map(is_empty, row))]
     if not kept:
         return pd.DataFrame()
-    counts = sorted(count for _, _, count in kept[:TOP])
-    usual = counts[len(counts) // 2]
-    start = next(at for at, (_, _, count) in enumerate(kept) if count >= usual - (usual > 2))
+    start = _header_at([row for _, row in kept[:TOP]])
     header = kept[start][1]
     width = len(header)
     body = []
-    for line, row, _ in kept[start + 1 :]:
+    for line, row in kept[start + 1 : len(kept) - _is_total(kept[-1][1])]:
         if not all(map(is_empty, row[width:])):
             raise UserError(
                 f"{path}, line {line}: {len(row)} cells under a header of {width}. "

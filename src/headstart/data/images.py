@@ -12,19 +12,22 @@ from headstart.data.limits import MAX_PIXELS
 from headstart.errors import UnreadableError
 
 register_heif_opener()
+FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF"]
 _EXIF, _TAKEN, _CAMERA = 0x8769, 0x9003, 0x0110
 
 
 def is_picture(file: IO[bytes]) -> bool:
     try:
-        Image.open(file)
+        Image.open(file, formats=FORMATS)
+    except Image.DecompressionBombError:
+        pass
     except OSError:
         return False
     return True
 
 
 def _open(item: Any) -> Image.Image:
-    image = Image.open(io.BytesIO(item) if isinstance(item, bytes) else item)
+    image = Image.open(io.BytesIO(item) if isinstance(item, bytes) else item, formats=FORMATS)
     if image.width * image.height > MAX_PIXELS:
         image.close()
         raise UnreadableError(f"larger than the limit of {MAX_PIXELS:,} pixels")

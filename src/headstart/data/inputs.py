@@ -1,5 +1,6 @@
 """A table's cells, read as the fields say: the same code at `fit` and at `predict`."""
 
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -57,10 +58,10 @@ def _text(cell: Any) -> str:
             raise UnreadableError(getattr(error, "strerror", None) or "not a text file") from error
         if is_empty(cell):
             raise UnreadableError("the file is empty")
-    text = as_text(cell).replace("\r\n", "\n").encode(errors="replace").decode()
+    text = as_text(cell).replace("\r\n", "\n").replace("\xa0", " ").encode(errors="replace").decode()
     if len(text) > MAX_TEXT_CHARACTERS:
         raise UnreadableError(f"longer than the limit of {MAX_TEXT_CHARACTERS:,} characters")
-    return text
+    return unicodedata.normalize("NFC", text)
 
 
 def _read_texts(cells: pd.Series, of: Field, base: Path, errors: dict[int, str]) -> np.ndarray:
@@ -93,6 +94,8 @@ def _match(table: Table, fields: list[Field]) -> list[str]:
         return offered
     found = [find_column(each.name, offered) for each in fields]
     if found == [None] and fields[0].kind in MEDIA:
+        if len(offered) == 1 and (file_kind(offered[0]) or len(offered[0].split()) > 3):
+            raise UserError(f"The first row, {offered[0][:60]!r}, is not a header. Put {fields[0].name!r} above it.")
         alike = [name for name in offered if describe(table, name, None, False, "").kind == fields[0].kind]
         if len(offered) == 1 or len(alike) == 1:
             return alike or offered

@@ -4,6 +4,7 @@ Each reader takes a `habit`: the decimal mark, or the order of day and month, to
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from datetime import date, datetime
 from numbers import Real
@@ -21,6 +22,8 @@ MISSING = {
     "n/a",
     "#n/a",
     "nan",
+    "inf",
+    "-inf",
     "null",
     "none",
     "nil",
@@ -41,6 +44,7 @@ _THOUSANDS = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{other}]\d{{2,3}})*[{other}]\d{{3}}([{mark}]\d*)?")
     for mark, other in (".,", ",.")
 }
+_SERIAL = re.compile(r"[1-7]\d{4}(\.\d*)?")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"([a-z]{{3,9}},? )?(\d{{4}}[-/.]\d\d?[-/.]\d\d?|(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](\d{{4}}|\d\d)"
@@ -54,7 +58,7 @@ def is_missing(cell: Any) -> bool:
 
 
 def _bare(cell: str) -> str:
-    text = _DECORATION.sub("", cell).replace("−", "-")
+    text = _DECORATION.sub("", unicodedata.normalize("NFKC", cell)).replace("−", "-")
     if text.startswith("(") and text.endswith(")"):
         return "-" + text[1:-1]
     return "-" + text[:-1] if text.endswith("-") else text
@@ -128,6 +132,8 @@ def to_days(cells: pd.Series, habit: str) -> np.ndarray:
     order = date_order(cells) or habit
 
     def read(cell: Any) -> float:
+        if is_number(cell) and _SERIAL.fullmatch(str(cell).strip()):
+            return float(cell) - 25569  # a spreadsheet counts days from the end of 1899
         if is_empty(cell) or not is_date(cell):
             return np.nan
         if isinstance(cell, str):

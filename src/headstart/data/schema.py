@@ -92,7 +92,7 @@ def describe(table: Table, name: str, kind: str | None, alone: bool, mark: str) 
     sample = [cell for cell in sample if not numbers.is_missing(cell)]
     if sum(map(numbers.is_date, sample)) > 0.9 * len(sample):
         return Field(name, "date", numbers.date_order(cells))
-    if sum(map(numbers.is_number, sample)) >= 0.9 * len(sample):
+    if sum(map(numbers.is_number, sample)) >= min(0.9 * len(sample), max(5, len(sample) - 1)):
         return Field(name, "number", numbers.decimal_mark(sample) or mark)
     spelt = [key(cell) for cell in sample]
     # Scripts such as Chinese and Thai put no space between words.

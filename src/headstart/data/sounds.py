@@ -12,10 +12,16 @@ from headstart.data.limits import MAX_CLIP_SECONDS
 from headstart.errors import UnreadableError
 
 ARRAY_RATE = 16_000  # of an array that comes without its rate
+CUT_SHORT = "the file is cut short"
 TOO_LONG = f"longer than the limit of {MAX_CLIP_SECONDS // 3600} hours"
 
 
 def _decode(file: Any, rate: int) -> np.ndarray:
+    # The decoder takes a WAV file's length from its size. A recorder that streams writes a huge length instead.
+    header, size = file.read(8), file.seek(0, io.SEEK_END)
+    if header[:4] == b"RIFF" and 1.1 * size < int.from_bytes(header[4:], "little") < 0x7F000000:
+        raise UnreadableError(CUT_SHORT)
+    file.seek(0)
     # A playlist posing as a clip must not make the decoder open other files or addresses.
     with av.open(file, container_options={"protocol_whitelist": "none"}) as container:
         if not container.streams.audio:
@@ -29,6 +35,10 @@ def _decode(file: Any, rate: int) -> np.ndarray:
             length += frame.samples / frame.sample_rate
             if length > MAX_CLIP_SECONDS:
                 raise UnreadableError(TOO_LONG)
+        # The lengths that MP3 and raw AAC files state are often guesses.
+        stated = 0 if container.format.name in ("mp3", "aac") else (container.duration or 0) / av.time_base
+        if length < 0.9 * stated - 0.2:
+            raise UnreadableError(CUT_SHORT)
         return np.concatenate(pieces + [each.to_ndarray().mean(0) for each in resampler.resample(None)])
 
 

@@ -108,9 +108,11 @@ class Transformer(nn.Module):
 
     @classmethod
     def read(cls, folder: Path) -> "Transformer":
-        config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+        def harmless(settings: dict[str, Any]) -> dict[str, Any]:
+            return {setting: value for setting, value in settings.items() if not _RISKY.search(setting)}
+
+        config = json.loads((folder / "config.json").read_text(encoding="utf-8"), object_hook=harmless)
         family, name = config.pop("headstart_class")
-        config = {setting: value for setting, value in config.items() if not _RISKY.search(setting)}
         if not (family + name).isidentifier() or not re.fullmatch(r"[\w.]*", config.get("architecture", "")):
             raise ValueError("it names a network that is not a library's")
         kind = getattr(import_module(f"transformers.models.{family}.modeling_{family}"), name)
