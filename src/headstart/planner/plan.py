@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from headstart.data.dataset import Dataset
 from headstart.data.spelling import key
@@ -86,6 +87,13 @@ def _assemble(dataset: Dataset, sources: list[Source], outputs: list[Output], gr
 
 def plan(dataset: Dataset, request: Request) -> tuple[Model, dict[str, Any], Dataset]:
     """The model, the evidence for it, and the rows that it was trained on."""
+    # NumPy and SciPy each bring a pool of threads that spin while they wait, taking cores from each other and from
+    # the encoder. The heads are small enough to be over twice as fast on one thread.
+    with ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1):
+        return _plan(dataset, request)
+
+
+def _plan(dataset: Dataset, request: Request) -> tuple[Model, dict[str, Any], Dataset]:
     budget = Budget(request.budget, request.spent)
     _recalls(dataset, request)  # a mistyped class or metric is refused before any long work
     for each in dataset.labels:
