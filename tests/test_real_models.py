@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ import headstart
 from headstart import Classifier, Featurizer
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+USAGE = Path(__file__).parent.parent / "docs/usage.md"
 EXAMPLE = pd.read_csv(Path(headstart.__file__).parent / "example/train.csv")
 
 
@@ -81,3 +83,15 @@ def test_sound_features_equal_the_stock_ones_at_30_seconds_and_short_clips_are_l
     stock = AutoModel.from_pretrained(name).encoder(spectrum).last_hidden_state.mean(1)
     assert torch.cosine_similarity(stock, torch.tensor(Featurizer(name, input="sound").fit_transform([clip]))) > 0.999
     assert Classifier(encoder=name, method="probe").fit(*tones()).score(*tones(seed=1)) > 0.95
+
+
+@pytest.mark.parametrize(
+    "example",
+    re.findall(r"```python\n(.*?)```", USAGE.read_text(encoding="utf-8"), re.DOTALL),
+    ids=["classifier", "featurizer"],
+)
+def test_the_manuals_examples_run(example, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    made = {}
+    exec(example, made)
+    assert list((made.get("model") or made["pipeline"]).predict(["my parcel has not arrived"])) == ["delivery"]

@@ -1,5 +1,6 @@
 """A table's cells, read as the fields say: the same code at `fit` and at `predict`."""
 
+import os
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,8 +45,8 @@ def _locate(cell: Any, base: Path) -> Any:
         return None
     if not isinstance(cell, str):
         return cell
-    path = Path(cell.strip().replace("\\", "/")).expanduser()
-    return path if not (base / path).exists() and path.exists() else base / path
+    path = Path(os.path.expanduser(cell.strip().replace("\\", "/").replace("\0", "")))
+    return path if not os.path.exists(base / path) and os.path.exists(path) else base / path
 
 
 def _text(cell: Any) -> str:
@@ -69,7 +70,7 @@ def _read_texts(cells: pd.Series, of: Field, base: Path, errors: dict[int, str])
     found = media_kind(sample)
     if found and not (found == "text" and (of.habit == "files" or isinstance(sample[0], Path))):
         first = _locate(sample[0], base)
-        if not isinstance(sample[0], str) or first.is_file():
+        if not isinstance(sample[0], str) or os.path.isfile(first):
             hint = " Pass pathlib.Path objects or the folder, to have them read." if found == "text" else ""
             raise UserError(f"The model takes texts, but these are {found} files or objects.{hint}")
     texts = []

@@ -1,6 +1,7 @@
 """A model's name, to a folder on this machine."""
 
 import hashlib
+import json
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
@@ -30,6 +31,15 @@ def _repository(name: str) -> str:
     return name
 
 
+def _is_whole(folder: Path) -> bool:
+    """Another program may have downloaded a model's weights alone, without what prepares its input."""
+    config = json.loads((folder / "config.json").read_bytes())
+    pictures_or_sound = "pretrained_cfg" in config or (folder / "preprocessor_config.json").exists()
+    text = any(any(folder.glob(each)) for each in ("tokenizer.json", "vocab.*", "*.model"))
+    prepared = (pictures_or_sound and text) if "text_config" in config else (pictures_or_sound or text)
+    return prepared and any(folder.glob("model*.safetensors"))
+
+
 def fetch(name: str, revision: str | None) -> tuple[Path, str]:
     """The folder and its revision. What is already downloaded is used without asking the network."""
     if Path(name).is_dir():
@@ -46,7 +56,7 @@ def fetch(name: str, revision: str | None) -> tuple[Path, str]:
                 repository, revision=revision, allow_patterns=WANTED, ignore_patterns=UNWANTED, local_files_only=True
             )
         )
-        if any(folder.glob("model*.safetensors")):
+        if _is_whole(folder):
             return folder, folder.name
     try:
         files_there = [

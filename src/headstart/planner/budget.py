@@ -25,8 +25,11 @@ class Budget:
         if regardless or self.affords(seconds):
             self.planned += seconds
             return True
-        self.skip(what, f"its {max(1, round(seconds)):,} s do not fit the budget")
+        self.refuse(what, seconds)
         return False
+
+    def refuse(self, what: str, seconds: float) -> None:
+        self.skip(what, f"its {max(1, round(seconds)):,} s do not fit the budget")
 
     def skip(self, what: str, why: str) -> None:
         self.skipped.append({"what": what, "why": why})

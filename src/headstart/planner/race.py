@@ -104,19 +104,27 @@ class Race:
         for lead in self.leads.values():
             self._enter(lead, searches)
         for source, lead in self.leads.items():
-            tried, losses, any_language = 0, 0, lead.entry.multilingual
-            for entry in list(self.waiting[source]):
-                owed = entry.multilingual and not any_language
-                if not self.named[source]:
-                    if not owed and (losses or tried >= PATIENCE or not any(each.has_room() for each in searches)):
-                        self.budget.skip(entry.name, "it was unlikely to pay")
-                        continue
-                    if not self.budget.affords(seconds := seconds_for(entry.gflop * source.sizes.sum())):
-                        self.budget.spend(entry.name, seconds)
-                        continue
-                for encoding in self._open(source, [entry]):
-                    tried, any_language = tried + 1, any_language or entry.multilingual
-                    if not (self.named[source] or self._passes_trial(encoding, searches)):
-                        losses += 1
-                    elif self.budget.spend(encoding.source.name, encoding.seconds(self.everything)):
-                        self._enter(encoding, searches)
+            if self.named[source]:
+                for encoding in self._open(source, list(self.waiting[source])):
+                    self._enter_if_affordable(encoding, searches)
+            else:
+                self._try_others(source, lead, searches)
+
+    def _enter_if_affordable(self, encoding: Encoding, searches: list[Search]) -> None:
+        if self.budget.spend(encoding.source.name, encoding.seconds(self.everything)):
+            self._enter(encoding, searches)
+
+    def _try_others(self, source: Source, lead: Encoding, searches: list[Search]) -> None:
+        """Stop at the first that adds nothing, or when few errors are left. A multilingual one is always tried."""
+        tries_left, any_language = PATIENCE, lead.entry.multilingual
+        for entry in list(self.waiting[source]):
+            owed, seconds = entry.multilingual and not any_language, seconds_for(entry.gflop * source.sizes.sum())
+            if not (owed or (tries_left > 0 and any(each.has_room() for each in searches))):
+                self.budget.skip(entry.name, "it was unlikely to pay")
+            elif not self.budget.affords(seconds):
+                self.budget.refuse(entry.name, seconds)
+            elif encoding := next(self._open(source, [entry]), None):
+                passed, any_language = self._passes_trial(encoding, searches), any_language or entry.multilingual
+                tries_left = tries_left - 1 if passed else 0
+                if passed:
+                    self._enter_if_affordable(encoding, searches)
