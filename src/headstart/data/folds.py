@@ -59,5 +59,5 @@ def plan_folds(task: str, targets: np.ndarray, groups: np.ndarray, count: int, s
     scored = np.flatnonzero(fold >= 0)
     if len(scored) < FEWEST_SCORED or len(set(fold)) == 1:
         return Folds(groups, np.full(len(groups), -1), scored[:0])
-    share = max(2000, MOST_SCORES / targets.shape[1]) / len(scored)
+    share = np.clip(MOST_SCORES / targets.shape[1], 2000, 20_000) / len(scored)
     return Folds(groups, fold, scored[sample(groups[scored], strata[scored], share, rng)] if share < 1 else scored)

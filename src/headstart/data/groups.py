@@ -18,7 +18,7 @@ NEIGHBOURS = 10
 CLOSE = 0.45  # a look-alike's squared distance, as a share of that to the tenth neighbour
 SAME_VIEW = 0.02  # a squared distance between unit vectors that is a look-alike's however crowded the place
 SAME_WORDS = 0.85  # cosine of TF-IDF vectors
-MOST_ROWS = 20_000  # beyond this many, rows are compared within random parts of this size
+MOST_ROWS = 10_000  # beyond this many, rows are compared within random parts of this size
 
 
 def merge(*groupings: np.ndarray) -> np.ndarray:

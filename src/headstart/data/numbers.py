@@ -6,6 +6,7 @@ Each reader takes a `habit`: the decimal mark, or the order of day and month, to
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date, datetime
 from numbers import Real
 from typing import Any
@@ -83,9 +84,15 @@ def decimal_mark(cells: Iterable[Any]) -> str:
 
 def to_numbers(cells: pd.Series, habit: str) -> np.ndarray:
     """Floats, with NaN for whatever is missing or is no number."""
-    if pd.api.types.is_numeric_dtype(cells):
-        values = cells.to_numpy(float, na_value=np.nan)
-        return np.where(np.isfinite(values), values, np.nan)
+    values = None
+    if habit != "," or pd.api.types.is_numeric_dtype(cells):
+        with suppress(TypeError, ValueError):  # most columns are plain, and read at once
+            values = cells.replace("", None).to_numpy(float, na_value=np.nan)
+    values = _spelt_out(cells, habit) if values is None else values
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _spelt_out(cells: pd.Series, habit: str) -> np.ndarray:
     spellings = {cell for cell in cells if isinstance(cell, str)}
     mark = decimal_mark(spellings) or habit
 
@@ -108,8 +115,7 @@ def to_numbers(cells: pd.Series, habit: str) -> np.ndarray:
             return np.nan
 
     known = {cell: read(cell) for cell in sorted(spellings)}
-    values = np.array([known[cell] if isinstance(cell, str) else read(cell) for cell in cells], dtype=float)
-    return np.where(np.isfinite(values), values, np.nan)
+    return np.array([known[cell] if isinstance(cell, str) else read(cell) for cell in cells], dtype=float)
 
 
 def is_date(cell: Any) -> bool:

@@ -103,10 +103,10 @@ def describe(table: Table, name: str, kind: str | None, alone: bool, mark: str) 
 
 def is_identifier(field: Field, cells: pd.Series) -> bool:
     """Whether a column names its rows: no value twice, and a code, a running number or a name such as `id`."""
-    if field.kind not in ("number", "category") or len(cells) < 10 or cells.map(key).duplicated().any():
+    if field.kind not in ("number", "category") or len(cells) < 10 or cells.astype(str).duplicated().any():
         return False
     if field.kind == "category":
-        return True
+        return not cells.map(key).duplicated().any()
     values = numbers.to_numbers(cells, field.habit)
     named = _ID_NAME.search(column_key(re.sub("(?<=[a-z])(?=I[dD]$)", " ", field.name)))
     return bool((values % 1 == 0).all() and (named or (np.diff(values) == 1).all()))

@@ -25,7 +25,10 @@ def as_text(cell: Any) -> str:
 
 def key(cell: Any) -> str:
     """The same for cells that differ only in case, spacing or Unicode form."""
-    visible = as_text(cell).replace("\u200b", "").replace("\ufeff", "")
+    text = cell if isinstance(cell, str) else as_text(cell)
+    if text.isascii():
+        return " ".join(text.lower().split())
+    visible = text.replace("\u200b", "").replace("\ufeff", "")
     return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
 
 

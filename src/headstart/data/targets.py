@@ -143,7 +143,7 @@ def describe_target(cells: pd.Series, task: str | None, habit: str, notes: list[
         )
     if task == "labels":
         floats = {cell for cell in filled if isinstance(cell, float | np.floating) and not float(cell).is_integer()}
-        if len(floats) > FEW or np.isinf(list(floats)).any():
+        if len(floats) > FEW or any(map(np.isinf, floats)):
             raise UserError(
                 f"The values of {name!r} are continuous or infinite, not classes. Use Regressor for numbers."
             )

@@ -10,6 +10,7 @@ from headstart.methods.contract import Goal, Learner, View
 from headstart.methods.tree import Tree
 
 TREES = 120
+MOST_ROWS = 20_000  # for one tree
 
 
 @dataclass
@@ -22,9 +23,11 @@ class _Grown:
         features, targets = self.view.features, self.goal.targets
         forest = ExtraTreesRegressor(
             TREES,
-            min_samples_leaf=max(1, round(strength), self.view.rows * self.goal.outputs // 40_000),
+            min_samples_leaf=max(1, round(strength), min(self.view.rows, MOST_ROWS) * self.goal.outputs // 10_000),
             max_features=0.5 if features.shape[1] <= 50 else "sqrt",
             n_jobs=-1 if self.view.cells > 20_000 else 1,
+            bootstrap=self.view.rows > MOST_ROWS,
+            max_samples=MOST_ROWS if self.view.rows > MOST_ROWS else None,
             random_state=self.goal.seed,
         )
         return Trees.averaging(
@@ -41,7 +44,7 @@ class Forest(Tree):
         return (2,)
 
     def seconds(self, view: View, goal: Goal) -> float:
-        return 0.1 + view.rows * min(view.features.shape[1], 50) * (4 + goal.outputs) / 1e6
+        return 0.1 + min(view.rows, MOST_ROWS) * min(view.features.shape[1], 50) * (4 + goal.outputs) / 1e6
 
     def learner(self, view: View, goal: Goal) -> Learner:
         return _Grown(view, goal)

@@ -32,10 +32,7 @@ def _training_score(search: Search, blend: Blend, output: Output) -> float:
 
 
 def _candidates(search: Search, blend: Blend) -> list[dict[str, Any]]:
-    shares = {
-        pick.candidate: float(weight / blend.weights.sum())
-        for pick, weight in zip(blend.picks, blend.weights, strict=True)
-    }
+    shares = {pick.candidate: float(share) for pick, share in zip(blend.picks, blend.shares, strict=True)}
     listed = []
     for each in sorted(search.candidates, key=lambda each: np.inf if each.stopped else each.loss):
         scored = not each.stopped and len(search.folds.scored)

@@ -119,10 +119,10 @@ class Race:
         tries_left, any_language = PATIENCE, lead.entry.multilingual
         for entry in list(self.waiting[source]):
             owed, seconds = entry.multilingual and not any_language, seconds_for(entry.gflop * source.sizes.sum())
-            if not (owed or (tries_left > 0 and any(each.has_room() for each in searches))):
-                self.budget.skip(entry.name, "it was unlikely to pay")
-            elif not self.budget.affords(seconds):
+            if not self.budget.affords(seconds):
                 self.budget.refuse(entry.name, seconds)
+            elif not (owed or (tries_left > 0 and any(each.has_room() for each in searches))):
+                self.budget.skip(entry.name, "it was unlikely to pay")
             elif encoding := next(self._open(source, [entry]), None):
                 passed, any_language = self._passes_trial(encoding, searches), any_language or entry.multilingual
                 tries_left = tries_left - 1 if passed else 0

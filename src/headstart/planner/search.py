@@ -38,6 +38,7 @@ class Search:
         self.judged = judged_rows(self.folds)
         self.metric = metric_name(self.goal.task, request.metric)
         self.candidates: list[Candidate] = []
+        self._blends: dict[int, Blend] = {}
 
     @property
     def learnable(self) -> bool:
@@ -101,11 +102,16 @@ class Search:
             for method in self._unasked(view) if len(self.folds.scored) else ():
                 self._run(method, view)
 
+    def _so_far(self) -> Blend:
+        if len(self.finished) not in self._blends:
+            self._blends[len(self.finished)] = self.selector().blend(self.finished)
+        return self._blends[len(self.finished)]
+
     def has_room(self) -> bool:
         """Whether enough is still wrong for more work to be likely to pay."""
         if not len(self.folds.scored) or not self.learnable:
             return False
-        scores = self.selector().blend(self.finished).scores(np.arange(len(self.judged)))
+        scores = self._so_far().scores(np.arange(len(self.judged)))
         targets = self.goal.targets[self.judged]
         if self.goal.task == "class":
             right = targets[np.arange(len(targets)), scores.argmax(1)]
@@ -125,8 +131,8 @@ class Search:
         trial = Search(labels, self.all_groups[subset], self.request, self.budget)
         if not trial.learnable or not len(trial.folds.scored):
             return False
-        so_far: Blend = self.selector().blend(self.finished)
-        for view in dict.fromkeys(so_far.picks[at].candidate.view for at in np.argsort(-so_far.weights)[:4]):
+        so_far = self._so_far()
+        for view in dict.fromkeys(so_far.picks[at].candidate.view for at in np.argsort(-so_far.shares)[:4]):
             view = view.take(np.searchsorted(self.rows, subset[labels.known]))
             for method in (each for each in trial._unasked(view) if each.closed_form):
                 trial._run(method, view, regardless=True)

@@ -10,7 +10,7 @@ from headstart.heads.blend import fit_blend
 from headstart.methods.contract import Goal
 from headstart.planner.validation import ENOUGH_ROWS, Candidate, standard_error
 
-SLIGHT = 0.03  # a member with less of the weight than this earns nothing
+SLIGHT = 0.03  # a member with a smaller share than this earns nothing
 NEGLIGIBLE = 0.002  # a difference in log loss that is a tie however sure it is
 
 
@@ -28,9 +28,12 @@ class Pick:
 
 @dataclass
 class Blend:
+    """`shares` is each member's say in the answer: its weight times the spread of its scores."""
+
     picks: list[Pick]
     weights: np.ndarray
     bias: np.ndarray
+    shares: np.ndarray
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
         parts = (np.float32(weight) * pick.scores(rows) for pick, weight in zip(self.picks, self.weights, strict=True))
@@ -62,10 +65,12 @@ class Selector:
         while True:
             scores = np.array([each.scores(self.rows) for each in picks])
             weights, bias = fit_blend(self.task, scores, self.targets, self.prior)
-            earning = weights > min(SLIGHT * weights.sum(), weights.max(initial=0) / 2)
-            if not weights[~earning].any():
-                return Blend([each for each, kept in zip(picks, earning, strict=True) if kept], weights[earning], bias)
-            picks = [each for each, kept in zip(picks, earning, strict=True) if kept]
+            say = weights * np.array([each.std() for each in scores])
+            earning = say > min(SLIGHT * say.sum(), say.max(initial=0) / 2)
+            kept = [each for each, earns in zip(picks, earning, strict=True) if earns]
+            if not say[~earning].any():
+                return Blend(kept, weights[earning], bias, say[earning] / say.sum())
+            picks = kept
 
     def gain(self, larger: Blend, smaller: Blend) -> tuple[float, float]:
         """The larger blend's gain in loss, allowing for its extra weights; and the least gain that is no tie."""
