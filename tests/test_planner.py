@@ -136,8 +136,9 @@ def test_the_budget_picks_the_encoder_and_one_pass_is_always_allowed(
 ):
     monkeypatch.setattr(machine, "speed", lambda: 100.0)
     catalogue += [Entry(tiny("vit"), "image", gflop=100), Entry(tiny("dinov2"), "image", gflop=5)]
-    Classifier(budget=budget).fit(*tints())
+    report = Classifier(budget=budget).fit(*tints()).report_
     assert list(encoded) == [expected]
+    assert ("would run with --budget" in str(report)) == (expected != "vit")
 
 
 def test_work_past_the_budget_is_skipped_and_listed():

@@ -92,6 +92,18 @@ def test_any_text_survives_csv(tmp_path, texts, separator, encoding):
     assert list(read(tmp_path / "data.csv").inputs.frame["text"]) == texts
 
 
+def test_tabs_are_read_with_or_without_quoting(tmp_path):
+    filler = "text\tlabel\n" + "plain\ta\n" * 80
+    for cell, text in [('"Hi" she said', '"Hi" she said'), ('"two\nlines ""quoted"""', 'two\nlines "quoted"')]:
+        assert read_text(tmp_path, f"{filler}{cell}\tb\n", "data.tsv").inputs.frame["text"].iloc[-1] == text
+
+
+def test_one_column_whose_cells_mostly_hold_commas_stays_whole(tmp_path):
+    cells = ["hello, you", "yes, no, maybe", "well, then", "fine", "so, so"]
+    (tmp_path / "new.csv").write_text("\n".join(["text", *cells]))
+    assert list(as_table(tmp_path / "new.csv").frame["text"]) == cells
+
+
 def test_one_column_may_hold_the_separator(tmp_path):
     (tmp_path / "new.csv").write_text('text\nhello, you\nfine\n"quoted, too"\nyes; no\nlast\n')
     assert list(as_table(tmp_path / "new.csv").frame["text"]) == [

@@ -6,6 +6,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", 
 ]
 _LONG_RUN = re.compile(r"""[^,;\t|"\r\n]{30,}""")
 _TOTAL = re.compile("(grand )?(totals?|sum):?")
+MOST_TITLES = 10
 TOP = 50  # how many rows decide the separator and the header
 
 
@@ -32,34 +34,35 @@ def read_text(path: Path) -> str:
     return raw.decode(chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=ENCODINGS)["encoding"] or "utf-8")
 
 
+def _rows(path: Path, text: str, **dialect: Any) -> list[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), strict=True, **dialect)
+    limit = csv.field_size_limit(MAX_TEXT_CHARACTERS)
+    try:
+        return [(reader.line_num, row) for row in reader if row]
+    except csv.Error as error:
+        # Many tab-separated files are written without quoting, so a quotation mark there can be just a character.
+        if dialect["delimiter"] == "\t" and "quoting" not in dialect:
+            return _rows(path, text, quoting=csv.QUOTE_NONE, **dialect)
+        hint = "" if "limit" in str(error) else " Is a quotation mark left open or not doubled?"
+        raise UserError(f"{path}, line {reader.line_num}: {error}.{hint}") from None
+    finally:
+        csv.field_size_limit(limit)
+
+
 def _delimited(path: Path) -> pd.DataFrame:
     text = read_text(path)
     # The sniffer's time grows with the square of a cell's length, and only the punctuation matters to it.
     lines = [line for line in _LONG_RUN.sub("x", text[:1_000_000]).splitlines() if line.strip()]
-    top = "\n".join(lines[:TOP])[:20_000]
-    dialect = clevercsv.Sniffer().sniff(top, delimiters=list(",;\t|")) if top else None
+    if not lines:
+        return pd.DataFrame()
+    dialect = clevercsv.Sniffer().sniff("\n".join(lines[:TOP])[:20_000], delimiters=list(",;\t|"))
     separator = (dialect and dialect.delimiter) or ","
-    # Tab-separated files are mostly written without quoting, so a cell there may well open with a quotation mark.
-    bare = separator == "\t" and not (dialect and dialect.quotechar == '"')
-    reader = csv.reader(
-        io.StringIO(text, newline=""),
-        delimiter=separator,
-        quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL,
-        skipinitialspace=bool(lines) and separator + " " in lines[0],
-        strict=True,
-    )
-    limit = csv.field_size_limit(MAX_TEXT_CHARACTERS)
-    try:
-        rows = [(reader.line_num, row) for row in reader]
-    except csv.Error as error:
-        raise UserError(
-            f"{path}, line {reader.line_num}: {error}. Is a quotation mark left open or not doubled?"
-        ) from None
-    finally:
-        csv.field_size_limit(limit)
-    widths = Counter(len(row) for _, row in rows if row)
-    if widths and rows[0][1] and len(rows[0][1]) == 1 and widths[1] > widths.total() / 2 and widths[1] > 2:
-        rows = [(line, [separator.join(row)]) for line, row in rows]  # one column, with the separator in some cells
+    rows = _rows(path, text, delimiter=separator, skipinitialspace=separator + " " in lines[0])
+    # Under a first line of one cell comes either a table of even width, or one column with the separator in its cells.
+    below = [len(row) for _, row in dropwhile(lambda each: len(each[1]) == 1, rows)]
+    is_even = len(below) > 1 and below.count(below[0]) >= 0.8 * len(below) and len(rows) - len(below) <= MOST_TITLES
+    if len(rows[0][1]) == 1 and not is_even:
+        rows = [(line, [separator.join(row)]) for line, row in rows]
     return _under_header(path, rows)
 
 

@@ -1,11 +1,14 @@
 """When two cells, labels or column names are the same thing."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+_POINT_ZERO = re.compile(r"^(-?\d+)\.0+$")  # as pandas writes whole numbers in a column with gaps
 
 
 def is_empty(cell: Any) -> bool:
@@ -27,7 +30,7 @@ def key(cell: Any) -> str:
     """The same for cells that differ only in case, spacing or Unicode form."""
     text = cell if isinstance(cell, str) else as_text(cell)
     if text.isascii():
-        return " ".join(text.lower().split())
+        return _POINT_ZERO.sub(r"\1", " ".join(text.lower().split()))
     visible = text.replace("\u200b", "").replace("\ufeff", "")
     return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
 

@@ -36,7 +36,7 @@ def precision() -> str:
 def _measure() -> float:
     rows, weights = (torch.ones(size, 768, device=device(), dtype=PRECISIONS[precision()]) for size in (1536, 1536))
     best = float("inf")
-    for _ in range(6):
+    for _ in range(4):
         start = time.perf_counter()
         (rows @ weights.T)[0, 0].item()
         best = min(best, time.perf_counter() - start)
@@ -45,14 +45,17 @@ def _measure() -> float:
 
 @cache
 def speed() -> float:
-    """GFLOP/s of matrix products. It is measured once and stored, so that plans do not change from run to run."""
+    """GFLOP/s of matrix products. It is stored, so that plans do not change from run to run.
+
+    Only a far higher reading replaces it: the stored one was then taken while the machine was busy.
+    """
     name = f"{platform.node()} {device()} {precision()} {torch.get_num_threads()} threads"
     path = user_cache_path("headstart") / "speed.json"
     known: dict[str, float] = {}
     with suppress(OSError, ValueError):
         known = json.loads(path.read_text())
-    if name not in known:
-        known[name] = round(_measure(), 1)
+    if (now := round(_measure(), 1)) > 1.4 * known.get(name, 0):
+        known[name] = now
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(known))

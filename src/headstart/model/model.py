@@ -17,7 +17,7 @@ from headstart.heads.linear import Head, Scaler
 from headstart.heads.metrics import Answers
 from headstart.heads.novelty import KnownTerms, Subspace
 from headstart.parts import part
-from headstart.progress import advance
+from headstart.progress import advance, log
 
 STRIDE = 4096  # rows whose features are in memory at once
 
@@ -100,7 +100,10 @@ class Model:
     summary: dict[str, Any] = field(default_factory=dict)
 
     def table(self, data: Any) -> Table:
-        return as_table(data, lone_kind(self.fields))
+        table = as_table(data, lone_kind(self.fields))
+        for note in table.notes if table is not data else ():
+            log.info("Note: %s", note)
+        return table
 
     def predict(self, data: Any) -> Predictions:
         inputs = read_inputs(self.table(data), self.fields)

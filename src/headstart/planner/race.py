@@ -1,5 +1,6 @@
 """Which pretrained encoders run: the most promising on every row, and the others on a subset first."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -61,7 +62,14 @@ class Race:
             return list(entries)
         seconds = {each: seconds_for(each.gflop * source.sizes.sum()) for each in entries}
         order = sorted(entries, key=lambda each: 0 if self.budget.affords(1.1 * seconds[each]) else seconds[each])
-        return sorted(order, key=lambda each: not each.multilingual) if entries[0].multilingual else order
+        if entries[0].multilingual:
+            order.sort(key=lambda each: not each.multilingual)
+        if order[0] is not entries[0]:
+            needed = 10 * math.ceil((self.budget.planned + 1.25 * seconds[entries[0]]) / 10)
+            self.dataset.notes.append(
+                f"{entries[0].name} is often more accurate, and would run with --budget {needed}."
+            )
+        return order
 
     def _open(self, source: Source, entries: list[Entry]) -> Iterator[Encoding]:
         for entry in entries:
