@@ -21,7 +21,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 
 Data = Annotated[Path, Argument(metavar="DATA", help="Class folders, or a table: CSV, TSV, JSONL, Parquet or xlsx.")]

@@ -27,7 +27,10 @@ def with_column(table: Table, values: Any, name: str) -> tuple[Table, str | None
         return with_column(table, values, f"{name} (given)")
     name = clash or name
     inputs = table.inputs or (list(table.frame.columns) if table.positional else None)
-    return replace(table, frame=table.frame.assign(**{name: pd.Series(cells, dtype=object)}), inputs=inputs), name
+    frame = pd.concat(
+        [table.frame.drop(columns=[clash] if clash else []), pd.Series(cells, dtype=object, name=name)], axis=1
+    )
+    return replace(table, frame=frame, inputs=inputs), name
 
 
 def with_labels(table: Table, y: Any, task: str | None) -> tuple[Table, list[str], list[Any]]:

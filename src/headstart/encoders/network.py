@@ -104,15 +104,17 @@ class Network:
                     except UnreadableError as error:
                         errors[row] = str(error)
                 coming = start(first + self.frontend.chunk)
-                fresh = self._compute(windows, taps)
+                fresh = self._compute(windows, taps, first, len(items))
                 if cache and fresh:
                     cache.put({digests[row]: known.get(digests[row], {}) | vectors for row, vectors in fresh.items()})
                 yield from fresh.items()
                 yield from ((row, known[each]) for row, each in digests.items() if row not in decoding)
         advance(self.name, len(items), len(items))
 
-    def _compute(self, windows: dict[int, list[Window]], taps: Sequence[str]) -> dict[int, Vectors]:
-        """Run windows in batches of like length, then pool each input's windows."""
+    def _compute(
+        self, windows: dict[int, list[Window]], taps: Sequence[str], done: int, total: int
+    ) -> dict[int, Vectors]:
+        """Run windows in batches of like length, then pool each input's windows. `done` and `total` are for progress."""
         queue = [(self.frontend.positions(window), row, window) for row, own in windows.items() for window in own]
         queue.sort(key=lambda each: -each[0])
         found: dict[int, list[tuple[int, Vectors]]] = defaultdict(list)
@@ -125,6 +127,7 @@ class Network:
             shortest = 0.9 * longest if self.frontend.pads else longest
             batch = [each for at, each in enumerate(batch) if at < fewest or each[0] >= shortest]
             del queue[: len(batch)]
+            advance(self.name, min(done + len(found), total - 1), total)
             vectors = self._pass(self.frontend.collate([window for _, _, window in batch]), taps)
             for at, (size, row, _) in enumerate(batch):
                 found[row].append((size, {tap: vectors[tap][at] for tap in taps}))
