@@ -114,7 +114,7 @@ class Network:
     def _compute(
         self, windows: dict[int, list[Window]], taps: Sequence[str], done: int, total: int
     ) -> dict[int, Vectors]:
-        """Run windows in batches of like length, then pool each input's windows. `done` and `total` are for progress."""
+        """Run windows in batches of like length, then pool each input's windows. The counts are for progress."""
         queue = [(self.frontend.positions(window), row, window) for row, own in windows.items() for window in own]
         queue.sort(key=lambda each: -each[0])
         found: dict[int, list[tuple[int, Vectors]]] = defaultdict(list)
