@@ -125,9 +125,9 @@ def read_dataset(table: Table, label: Sequence[str], group: str | None, kind: st
             f"{len(inputs.oddities)} rows have a cell that was treated as empty, such as row {row + 1}: {why}."
         )
 
-    labels = []
+    labels, mark = [], table_mark(table)
     for name in targets:
-        target = describe_target(table.frame[name], task, table_mark(table), notes)
+        target = describe_target(table.frame[name], task, mark, notes)
         labels.append(Labels(target, *target.encode(table.frame[name])))
     if len(inputs.fields) > 1 and not table.positional:
         copies = [f.name for f in inputs.fields if any(_copies(f, inputs.frame[f.name], each) for each in labels)]

@@ -1,5 +1,6 @@
 """Heads that are a matrix product, and the scaling that comes before every head."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -30,9 +31,22 @@ class Linear:
         return np.asarray(features @ self.weights) + self.bias
 
 
+class _Expanded(ABC):
+    """A linear head on features that are first expanded. The head is fitted to them, so it comes later."""
+
+    head: Linear | None
+
+    @abstractmethod
+    def expand(self, features: np.ndarray) -> np.ndarray: ...
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        assert self.head is not None
+        return self.head.scores(self.expand(features))
+
+
 @part("waves")
 @dataclass
-class Waves:
+class Waves(_Expanded):
     """A linear head on random Fourier features: a Gaussian kernel that keeps no row (Rahimi and Recht 2007)."""
 
     frequencies: np.ndarray
@@ -42,14 +56,10 @@ class Waves:
         angles = features @ self.frequencies
         return np.hstack([np.cos(angles), np.sin(angles)]) / np.float32(np.sqrt(angles.shape[1]))
 
-    def scores(self, features: np.ndarray) -> np.ndarray:
-        assert self.head is not None
-        return self.head.scores(self.expand(features))
-
 
 @part("whitened")
 @dataclass
-class Whitened:
+class Whitened(_Expanded):
     """A linear head on features that are multiplied by a matrix and put back to length 1."""
 
     whitening: np.ndarray
@@ -57,10 +67,6 @@ class Whitened:
 
     def expand(self, features: np.ndarray) -> np.ndarray:
         return unit_rows(features @ self.whitening)
-
-    def scores(self, features: np.ndarray) -> np.ndarray:
-        assert self.head is not None
-        return self.head.scores(self.expand(features))
 
 
 @part("scaler")

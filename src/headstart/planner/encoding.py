@@ -64,9 +64,9 @@ class Encoding:
             for tap, features in found.taps.items():
                 if not np.isfinite(features).all():
                     raise UserError(f"The encoder {self.network.name} gives values that are not finite.")
-                self.source.features.setdefault(tap, np.zeros((len(self.done), features.shape[1]), np.float32))[
-                    fresh
-                ] = features
+                if tap not in self.source.features:
+                    self.source.features[tap] = np.zeros((len(self.done), features.shape[1]), np.float32)
+                self.source.features[tap][fresh] = features
             self.done[fresh] = True
         self.source.seconds += time.perf_counter() - start
         return [self.source.view_of(tap, self.source.features[tap][rows]) for tap in self.taps]

@@ -5,6 +5,7 @@ import numpy as np
 from headstart.data.dataset import Dataset
 from headstart.data.folds import plan_folds
 from headstart.data.groups import bursts, duplicates, look_alikes, merge
+from headstart.heads.linear import unit_rows
 from headstart.methods.contract import View
 from headstart.planner.sources import Source
 
@@ -41,11 +42,7 @@ def group_rows(dataset: Dataset, leads: dict[Source, Source | None]) -> np.ndarr
         if plain.kind == "table" or (len(leads) > 1 and len(set(map(str, cells))) < len(cells) / 2):
             continue
         vectors = _likeness(plain, lead).features
-        likely.append(
-            look_alikes(
-                vectors if plain.kind == "text" else vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
-            )
-        )
+        likely.append(look_alikes(vectors if plain.kind == "text" else unit_rows(vectors)))
         if plain.kind == "image":
             likely.append(bursts(list(cells)))
     # Look-alikes are a guess, so they never join two of the user's groups.
