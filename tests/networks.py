@@ -10,7 +10,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 
 SIZES = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 48}
 LETTERS = string.ascii_lowercase + string.digits
-TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *LETTERS, *(f"##{each}" for each in LETTERS)]
+TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *LETTERS, *(f"##{each}" for each in LETTERS), "[MASK]"]
 TEXT = SIZES | {"vocab_size": len(TOKENS), "max_position_embeddings": 66}
 PICTURE = SIZES | {"image_size": 32, "patch_size": 8}
 FAMILIES = {

@@ -36,6 +36,17 @@ def shapes(count=40, seed=0, side=48):
     return [shape(label, rng, side) for label in labels], labels
 
 
+def weaves(count, seed):
+    """Stripes or checks, at any phase and period, under noise."""
+    rng, (down, across) = np.random.default_rng(seed), np.mgrid[:20, :20]
+    pictures, labels = [], [("stripes", "checks")[at % 2] for at in range(count)]
+    for label in labels:
+        waves = [np.sin(axis * rng.uniform(1.3, 2.2) + rng.uniform(0, 7)) for axis in (down + across, down - across)]
+        pattern = waves[rng.integers(2)] if label == "stripes" else (waves[0] + waves[1]) / 2**0.5
+        pictures.append((128 + 30 * pattern + rng.normal(0, 14, (20, 20))).clip(0, 255).astype(np.uint8))
+    return pictures, labels
+
+
 def tints(count=40, seed=0):
     rng, labels = np.random.default_rng(seed), [("red", "blue")[at % 2] for at in range(count)]
     noise = [

@@ -6,12 +6,35 @@ from typing import TYPE_CHECKING, Any
 from headstart.errors import UserError
 
 if TYPE_CHECKING:
-    from headstart.estimators import Classifier, Featurizer, Regressor, load
+    from headstart.estimators.clusterer import Clusterer
+    from headstart.estimators.featurizer import Featurizer
+    from headstart.estimators.supervised import Classifier, Regressor, load
+    from headstart.tasks.relations import relate
+    from headstart.training.adversarial import DANNLoss
+    from headstart.training.curriculum import CurriculumSampler, StagedSampler
+    from headstart.training.penalties import L1, L2, L2SP, Distillation
+    from headstart.training.shallow import margin_loss
+    from headstart.training.stopping import EarlyStopping
 
-__all__ = ["Classifier", "Featurizer", "Regressor", "UserError", "load"]
+_HOMES = {
+    "estimators.clusterer": ["Clusterer"],
+    "estimators.featurizer": ["Featurizer"],
+    "estimators.supervised": ["Classifier", "Regressor", "load"],
+    "tasks.relations": ["relate"],
+    "training.adversarial": ["DANNLoss"],
+    "training.curriculum": ["CurriculumSampler", "StagedSampler"],
+    "training.penalties": ["L1", "L2", "L2SP", "Distillation"],
+    "training.shallow": ["margin_loss"],
+    "training.stopping": ["EarlyStopping"],
+}
+__all__ = [
+    "L1", "L2", "L2SP", "Classifier", "Clusterer", "CurriculumSampler", "DANNLoss", "Distillation", "EarlyStopping",
+    "Featurizer", "Regressor", "StagedSampler", "UserError", "load", "margin_loss", "relate",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        return getattr(import_module("headstart.estimators"), name)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"headstart.{module}"), name)
     raise AttributeError(f"module 'headstart' has no attribute {name!r}")

@@ -16,6 +16,10 @@ class UnavailableError(UserError):
     """An encoder cannot be had on this machine."""
 
 
+class DivergedError(ArithmeticError):
+    """A training run has blown up. The other candidates are still good."""
+
+
 def unknown(what: str, name: str, known: Iterable[object]) -> UserError:
     """An error for a mistyped name, with the nearest right one."""
     names = [str(each) for each in known]

@@ -2,9 +2,11 @@
 
 import logging
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
@@ -62,10 +64,10 @@ def showing_progress() -> Iterator[None]:
         log.setLevel(level)
 
 
-def check_output(path: Path, data: Path) -> None:
+def check_output(path: Path, *read: Path | None) -> None:
     if path.is_dir() or not path.absolute().parent.is_dir():
         raise UserError(f"{path} cannot be written: it must name a file, in a folder that exists.")
-    if path.exists() and data.exists() and path.samefile(data):
+    if path.exists() and any(each and each.exists() and path.samefile(each) for each in read):
         raise UserError(f"{path} is the data itself, so it is not replaced. Choose another name.")
 
 
@@ -81,3 +83,14 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_sheet(sheet: Any, path: Path | None) -> None:
+    """As CSV, to a file or to standard output."""
+    from headstart.model.sheet import as_csv
+
+    if path is None:
+        sys.stdout.write(as_csv(sheet))
+        return
+    with replacing(path) as draft:
+        draft.write_text(as_csv(sheet), encoding="utf-8", errors="replace")

@@ -1,7 +1,7 @@
 """A table, to checked inputs, labels and groups."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -33,19 +33,22 @@ class Labels:
 
 @dataclass
 class Dataset:
-    """`groups` numbers the user's groups, with -1 for a row in none."""
+    """`groups` numbers the user's groups, with -1 for a row in none. `aside` has each row's time or difficulty."""
 
     inputs: Inputs
     labels: list[Labels]
     groups: np.ndarray
     notes: list[str]
+    aside: dict[str, np.ndarray] = field(default_factory=dict)
+    dated: bool = False  # times are days
 
     def __len__(self) -> int:
         return len(self.inputs)
 
     def take(self, rows: np.ndarray) -> "Dataset":
         labels = [replace(each, matrix=each.matrix[rows], known=each.known[rows]) for each in self.labels]
-        return Dataset(self.inputs.take(rows), labels, self.groups[rows], self.notes)
+        aside = {name: each[rows] for name, each in self.aside.items()}
+        return replace(self, inputs=self.inputs.take(rows), labels=labels, groups=self.groups[rows], aside=aside)
 
     def without(self, errors: dict[int, str]) -> "Dataset":
         """Leave out the rows that cannot be read, and with them any class that has no other."""
@@ -55,8 +58,8 @@ class Dataset:
             f"{self.inputs.names[row][:200] or f'row {row + 1}'} ({why})" for row, why in sorted(errors.items())[:10]
         )
         kept = self.take(np.setdiff1d(np.arange(len(self)), list(errors)))
-        if not all(each.known.any() for each in kept.labels):
-            raise UserError(f"None of the labelled inputs can be read: {named}.")
+        if not (len(kept) and all(each.known.any() for each in kept.labels)):
+            raise UserError(f"None of the {'labelled ' * bool(kept.labels)}inputs can be read: {named}.")
         self.notes.append(f"{len(errors)} of {len(self)} inputs cannot be read and were left out: {named}.")
         for each in kept.labels:
             if each.target.task == "class":
@@ -70,14 +73,14 @@ def _codes(cells: pd.Series) -> np.ndarray:
     return pd.factorize(cells.map(lambda cell: key(cell) or None))[0]
 
 
-def _copies(field: Field, values: pd.Series, labels: Labels) -> bool:
+def _copies(of: Field, values: pd.Series, labels: Labels) -> bool:
     """Whether a column is the label again, under other names or in another unit."""
     values, matrix = values[labels.known], labels.matrix[labels.known]
-    if field.kind in MEDIA or len(values) < 10:
+    if of.kind in MEDIA or len(values) < 10:
         return False
     if labels.target.task == "number":
         return (
-            field.kind == "number"
+            of.kind == "number"
             and values.std() > 0
             and matrix.std() > 0
             and abs(np.corrcoef(values, matrix[:, 0])[0, 1]) > 1 - 1e-9
@@ -108,13 +111,36 @@ def describe_inputs(table: Table, columns: Sequence[str], kind: str | None, note
     )
 
 
-def read_dataset(table: Table, label: Sequence[str], group: str | None, kind: str | None, task: str | None) -> Dataset:
+def _measure(table: Table, name: str, labelled: np.ndarray) -> tuple[np.ndarray, Field]:
+    """A column of numbers or dates that has a value in every labelled row."""
+    table = replace(table, inputs=None, positional=False)
+    of = describe(table, name, None, False, table_mark(table))
+    if of.kind not in ("number", "date"):
+        raise UserError(f"Column {name!r} must hold numbers or dates.")
+    values = read_inputs(table, [of]).frame[name].to_numpy()
+    if len(gaps := np.flatnonzero(np.isnan(values) & labelled)):
+        raise UserError(f"Column {name!r} has no {of.kind} in {len(gaps)} rows, such as row {gaps[0] + 1}.")
+    return values, of
+
+
+def read_dataset(
+    table: Table,
+    label: Sequence[str],
+    group: str | None,
+    kind: str | None,
+    task: str | None,
+    aside: Mapping[str, str] | None = None,
+) -> Dataset:
+    """`aside` names the columns that are neither input nor label, by what they are for."""
+    aside = {purpose: table.column(name) for purpose, name in (aside or {}).items()}
     notes = list(table.notes)
     targets = list(dict.fromkeys(table.column(name) for name in label))
     grouping = table.column(group) if group else None
     if grouping and all(map(is_empty, table.frame[grouping])):
         raise UserError(f"No row has a value for the group {grouping!r}.")
-    columns = table.inputs or [name for name in table.frame.columns if name not in (*targets, grouping)]
+    columns = table.inputs or [
+        name for name in table.frame.columns if name not in (*targets, grouping, *aside.values())
+    ]
     # Rows without a label, such as one of units under the header, have no say in what the columns are.
     telling = table.frame[~table.frame[targets].map(is_empty).all(axis=1)]
     described = replace(table, frame=telling) if len(telling) else table
@@ -136,7 +162,11 @@ def read_dataset(table: Table, label: Sequence[str], group: str | None, kind: st
             inputs.fields = [each for each in inputs.fields if each.name not in copies]
 
     groups = _codes(table.frame[grouping]) if grouping else np.full(len(table), -1)
-    dataset = Dataset(inputs, labels, groups, notes).without(inputs.errors)
+    dataset = Dataset(inputs, labels, groups, notes)
+    for purpose, name in aside.items():
+        dataset.aside[purpose], of = _measure(table, name, np.any([each.known for each in labels], axis=0))
+        dataset.dated |= purpose == "time" and of.kind == "date"
+    dataset = dataset.without(inputs.errors)
     labelled = np.any([each.known for each in dataset.labels], axis=0)
     if not labelled.all():
         notes.append(f"{(~labelled).sum()} rows have no label and were not used.")

@@ -11,7 +11,9 @@ from scipy.sparse.csgraph import connected_components
 from headstart.data.digests import digest
 from headstart.data.images import shot_at
 from headstart.data.inputs import Inputs
+from headstart.data.schema import Field
 from headstart.data.spelling import key
+from headstart.errors import UnreadableError
 
 BURST_SECONDS = 3
 NEIGHBOURS = 10
@@ -19,6 +21,7 @@ CLOSE = 0.45  # a look-alike's squared distance, as a share of that to the tenth
 SAME_VIEW = 0.02  # a squared distance between unit vectors that is a look-alike's however crowded the place
 SAME_WORDS = 0.85  # cosine of TF-IDF vectors
 MOST_ROWS = 10_000  # beyond this many, rows are compared within random parts of this size
+FINGERPRINTS: dict[str, Any] = {"text": key, "image": digest, "sound": digest}
 
 
 def merge(*groupings: np.ndarray) -> np.ndarray:
@@ -38,7 +41,7 @@ def duplicates(inputs: Inputs) -> np.ndarray:
     codes = {}
     for each in inputs.fields:
         cells = inputs.frame[each.name]
-        fingerprint: Any = {"text": key, "image": digest, "sound": digest}.get(each.kind)
+        fingerprint = FINGERPRINTS.get(each.kind)
         codes[each.name] = pd.factorize(pd.Series([fingerprint(cell) for cell in cells]) if fingerprint else cells)[0]
     table = np.column_stack(list(codes.values()))
     distinct, same = np.unique(table, axis=0, return_inverse=True)
@@ -49,6 +52,24 @@ def duplicates(inputs: Inputs) -> np.ndarray:
         if chance * len(distinct) > 0.5:
             return np.arange(len(inputs))
     return same.ravel()
+
+
+def _fingerprint(kind: str, cell: Any) -> str:
+    try:
+        return str(FINGERPRINTS.get(kind, str)(cell))
+    except UnreadableError:
+        return str(cell)
+
+
+def row_digests(inputs: Inputs, known: list[Field] | None = None) -> list[str]:
+    """A fingerprint of each row's content. With `known`, of those columns alone, where the inputs have them all."""
+    names = {each.name for each in known or []}
+    fields = [each for each in inputs.fields if each.name in names] if names <= set(inputs.frame) else []
+    columns = [
+        [_fingerprint(each.kind, cell) for cell in inputs.frame[each.name]]
+        for each in sorted(fields or inputs.fields, key=lambda each: each.name)
+    ]
+    return [digest("\0".join(cells)) for cells in zip(*columns, strict=True)]
 
 
 def bursts(pictures: list[Any]) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from pi_heif import register_heif_opener
 from PIL import Image, ImageOps
 
+from headstart.data.bands import as_three, read_bands
 from headstart.data.limits import MAX_PIXELS
 from headstart.errors import UnreadableError
 
@@ -66,6 +67,8 @@ def _to_rgb(image: Image.Image) -> Image.Image:
 def read_image(item: Any, side: int) -> Image.Image:
     """Decode a path, bytes, a PIL image or an array. A large JPEG is decoded at no less than twice `side`."""
     try:
+        if (bands := read_bands(item)) is not None:
+            return _to_rgb(_from_array(as_three(bands)))
         if isinstance(item, np.ndarray):
             return _to_rgb(_from_array(item))
         if isinstance(item, Image.Image):
@@ -87,7 +90,7 @@ def read_image(item: Any, side: int) -> Image.Image:
 
 def shot_at(item: Any) -> tuple[str, str]:
     """The camera and the time in a readable photo's EXIF data; empty where it has none."""
-    if isinstance(item, Path | bytes):
+    if isinstance(item, bytes) or (isinstance(item, Path) and item.suffix.lower() not in (".npy", ".tif", ".tiff")):
         with _open(item) as image:
             return shot_at(image) if "exif" in image.info else ("", "")
     if not isinstance(item, Image.Image):

@@ -13,7 +13,21 @@ from headstart.errors import unknown
 INPUT = "input"
 LABEL = "label"
 SUFFIXES = {
-    "image": (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".heic", ".heif", ".avif"),
+    "image": (
+        ".jpg",
+        ".jpeg",
+        ".jfif",
+        ".png",
+        ".bmp",
+        ".gif",
+        ".webp",
+        ".tif",
+        ".tiff",
+        ".heic",
+        ".heif",
+        ".avif",
+        ".npy",
+    ),
     "sound": (".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".webm", ".aif", ".aiff"),
     "text": (".txt",),
 }

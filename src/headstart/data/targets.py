@@ -42,6 +42,12 @@ class Target:
             raise unknown("class", as_text(label), self.classes)
         return keys.index(key(label))
 
+    def shown(self, row: np.ndarray) -> str:
+        """One row of the matrix, in words."""
+        if self.task == "number":
+            return f"{row[0] * self.scale + self.centre:.4g}"
+        return "; ".join(str(self.classes[at]) for at in np.flatnonzero(row)) or "none"
+
     def labels_in(self, cell: Any) -> list[Any]:
         if self.task == "multilabel":
             return _split(cell, self.separator or _separator([cell]))

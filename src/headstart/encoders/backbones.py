@@ -44,6 +44,11 @@ def _stack_of(module: nn.Module) -> nn.ModuleList | None:
     return max(lists, key=lambda each: sum(weight.numel() for weight in each.parameters()), default=None)
 
 
+def is_chain(backbone: "Transformer | OwnModule") -> bool:
+    """Whether each block takes what the one before it gave, with nothing between them."""
+    return backbone.blocks() == list(_stack_of(backbone.model) or [None])
+
+
 def load_pretrained(cls: Any, folder: Path | None, **options: Any) -> tuple[Any, list[str]]:
     """The model in float32, and the weights that its files lack. A pooler that was never trained is removed."""
     with quietly():

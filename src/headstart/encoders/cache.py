@@ -23,6 +23,10 @@ _USED = """SELECT (page_count - freelist_count) * page_size
 _EVICT = "DELETE FROM features WHERE key IN (SELECT key FROM features ORDER BY written LIMIT 16)"
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("HEADSTART_CACHE") or user_cache_path("headstart"))
+
+
 class FeatureCache:
     """One SQLite file, so that a kill, a full disk or a second process cannot leave half an entry.
 
@@ -31,7 +35,7 @@ class FeatureCache:
 
     def __init__(self, encoder: str) -> None:
         self.encoder = encoder
-        self.path = Path(os.environ.get("HEADSTART_CACHE") or user_cache_path("headstart")) / "features.sqlite"
+        self.path = cache_folder() / "features.sqlite"
         try:
             self.cap = float(os.environ.get("HEADSTART_CACHE_GB", DEFAULT_GIGABYTES)) * 1e9
         except ValueError:

@@ -13,7 +13,8 @@ from headstart.errors import UserError
 class Entry:
     """`gflop` is the work for one picture, one second of sound or 100 characters, down to the deepest tap.
 
-    `depth` is the deepest block worth running, where that is not the last. A `module` is the user's own.
+    `depth` is the deepest block worth running, where that is not the last. A `module` is the user's own, and a
+    `network` is an earlier model's, which has only its `taps`.
     """
 
     name: str
@@ -26,13 +27,22 @@ class Entry:
     prefix: str = ""
     multilingual: bool = False
     module: Any = field(default=None, repr=False)
+    network: Any = field(default=None, repr=False)
+    taps: tuple[str, ...] = ()
+
+    @property
+    def words(self) -> bool:
+        """Whether it names a file, which is one of word vectors."""
+        return self.module is None and self.network is None and os.path.isfile(self.name)
 
 
+SMALL = {"image": "small-cnn", "table": "small-mlp"}  # untrained
 ST = "sentence-transformers/"
 # fmt: off
 CATALOGUE = [
     Entry("google/siglip2-base-patch16-224", "image", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2", "Apache-2.0", 35),
     Entry("facebook/dinov2-small", "image", "ed25f3a31f01632728cabb09d1542f84ab7b0056", "Apache-2.0", 7, size=168),
+    Entry("microsoft/resnet-18", "image", "65a5785d9156231087c481e0c7dd33a5ff6f7e3e", "Apache-2.0", 7.4, size=320),
     Entry(ST + "all-mpnet-base-v2", "text", "e8c3b32edf5434bc2275fc9bab85f82640a19130", "Apache-2.0", 4.6),
     Entry("intfloat/e5-small-v2", "text", "ffb93f3bd4047442299a41ebb6fa998a38507c52", "MIT", 1.4, prefix="query: "),
     Entry(ST + "paraphrase-multilingual-mpnet-base-v2", "text", "4328cf26390c98c5e3c738b4460a05b95f4911f5",
@@ -67,6 +77,10 @@ def entry_for(encoder: Any) -> Entry:
             )
         return Entry(type(encoder).__name__, module=encoder)
     name = os.fspath(encoder)
+    if os.path.isfile(name):
+        return Entry(name, "text")
+    if kinds := [kind for kind, small in SMALL.items() if small == name]:
+        return Entry(name, kinds[0])
     listed = (each for each in CATALOGUE if name.lower() in (each.name.lower(), each.name.lower().partition("/")[2]))
     return Entry(name) if os.path.isdir(name) else next(listed, Entry(name))
 
@@ -91,6 +105,8 @@ def candidates(kind: str, items: list[Any]) -> list[Entry]:
 
 
 def default_taps(entry: Entry, kind: str, blocks: int) -> list[str]:
+    if entry.taps:
+        return list(entry.taps)
     depth = entry.depth or blocks
     taps = [
         OUTPUT if share is None else f"block{max(1, round(share * depth))}{pooling}"

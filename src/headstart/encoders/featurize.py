@@ -1,6 +1,7 @@
 """Features for use outside headstart: each column through its encoder, side by side."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from headstart.data.table import Table
 from headstart.encoders import catalogue
 from headstart.encoders.columns import Columns
 from headstart.encoders.contract import OUTPUT, Encoder
+from headstart.encoders.word_files import read_vectors
 from headstart.errors import UnavailableError, UserError
 from headstart.progress import log
 
@@ -28,7 +30,7 @@ def _network(named: list[catalogue.Entry], kind: str, items: list[Any], size: in
     from headstart.encoders.loading import kinds_of, load_network
 
     if suited := [each for each in named if kind in kinds_of(each)]:
-        return load_network(suited[0], kind, size)
+        return read_vectors(Path(suited[0].name), items) if suited[0].words else load_network(suited[0], kind, size)
     for entry in catalogue.candidates(kind, items):
         try:
             return load_network(entry, kind, size)
@@ -61,7 +63,13 @@ class Extractor:
         others = [each.name for each in extractor.fields if each.kind not in MEDIA]
         for names, kind in groups or ([(others, "table")] if named else []):
             network = _network(named, kind, list(frame[names[0]]), size)
-            extractor.parts.append((names, network, [tap_name(each, network.depth) for each in layers]))
+            extractor.parts.append(
+                (
+                    names,
+                    network,
+                    [tap_name(each, network.depth) for each in layers] if hasattr(network, "depth") else [OUTPUT],
+                )
+            )
         if others and (groups or not named):
             extractor.parts.append((others, Columns.fit(frame[others])[0], [OUTPUT]))
         # Running a few rows shows the width, and any mistake in the layers.

@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from tokenizers import Tokenizer
 
+from headstart.data.bands import bands_last, read_bands
 from headstart.data.images import read_image
 from headstart.data.sounds import read_sound
-from headstart.errors import UserError
+from headstart.errors import UnreadableError, UserError
 from headstart.parts import part
 
 Window = Any
@@ -33,7 +34,10 @@ class Frontend(Protocol):
 @part("pictures")
 @dataclass
 class Pictures:
-    """The whole picture, squeezed to the network's size. With `raw`, float arrays are the network's input already."""
+    """The whole picture, squeezed to the network's size. With `raw`, float arrays are the network's input already.
+
+    With `bands`, a picture's own bands and values are kept, and `mean` and `std` are in their unit.
+    """
 
     height: int
     width: int
@@ -41,18 +45,31 @@ class Pictures:
     std: list[float]
     resample: int = 3
     raw: bool = False
+    bands: bool = False
     chunk: ClassVar[int] = 16
     pads: ClassVar[bool] = False
 
     def windows(self, item: Any) -> list[Window]:
         if self.raw and isinstance(item, np.ndarray) and item.dtype.kind == "f":
             return [item.astype(np.float32)]
+        if self.bands:
+            return [self._banded(item)]
         image = read_image(item, max(self.height, self.width)).resize((self.width, self.height), self.resample)
         pixels = np.asarray(image if len(self.mean) == 3 else image.convert("L"), np.float32).reshape(
             self.height, self.width, -1
         )
         mean, std = np.array([self.mean, self.std], np.float32)
         return [((pixels / 255 - mean) / std).transpose(2, 0, 1)]
+
+    def _banded(self, item: Any) -> np.ndarray:
+        bands = bands_last(np.atleast_3d(item)) if isinstance(item, np.ndarray) else read_bands(item)
+        if bands is None or bands.shape[2] != len(self.mean):
+            raise UnreadableError(f"not a picture with {len(self.mean)} bands")
+        scaled = np.nan_to_num(
+            ((bands - np.array(self.mean)) / np.array(self.std)).astype(np.float32), posinf=0, neginf=0
+        )
+        size, pixels = (self.height, self.width), torch.from_numpy(scaled).permute(2, 0, 1)[None]
+        return torch.nn.functional.interpolate(pixels, size, mode="bilinear", antialias=True)[0].numpy()
 
     def positions(self, window: Window) -> int:
         return 1 + window.size // 768

@@ -1,6 +1,7 @@
 """A name, a folder or a module, to a `Network`."""
 
 import json
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from tokenizers import Tokenizer
 from torch import nn
 
 from headstart.encoders.backbones import OwnModule, Transformer, load_pretrained, quietly
-from headstart.encoders.catalogue import Entry
+from headstart.encoders.catalogue import SMALL, Entry
 from headstart.encoders.frontends import Clips, Frontend, Pictures, Texts, Verbatim, Vocabulary
 from headstart.encoders.hub import fetch, needs_timm
 from headstart.encoders.network import Network
@@ -131,9 +132,8 @@ def kinds_of(entry: Entry) -> list[str]:
 
 
 def has_text_tower(entry: Entry) -> bool:
-    return (
-        entry.module is None and _json(fetch(entry.name, entry.revision)[0] / "config.json").get("model_type") in TOWERS
-    )
+    downloaded = entry.module is None and entry.network is None
+    return downloaded and _json(fetch(entry.name, entry.revision)[0] / "config.json").get("model_type") in TOWERS
 
 
 def _own(module: nn.Module, kind: str, size: int) -> Network:
@@ -146,6 +146,10 @@ def _own(module: nn.Module, kind: str, size: int) -> Network:
 
 def load_network(entry: Entry, kind: str, size: int = 0) -> Network:
     """`size` overrides the side of the pictures."""
+    if entry.network is not None:
+        return replace(entry.network, name=entry.name)
+    if entry.name in SMALL.values():
+        raise UserError(f"{entry.name} is untrained, so it has no features to give. It is for fit.")
     if entry.module is not None:
         return _own(entry.module, kind, size)
     folder, revision = fetch(entry.name, entry.revision)

@@ -35,6 +35,18 @@ class _DeepEnoughError(Exception):
     """Ends a pass at the last block that is tapped."""
 
 
+def like_lengths(queue: list[Any], pads: bool) -> Iterator[list[Any]]:
+    """Batches of windows of about one length, the longest first. Each entry of `queue` starts with its length."""
+    queue, full = sorted(queue, key=lambda each: -each[0]), POSITIONS.get(machine.device().type, POSITIONS["cpu"])
+    while queue:
+        longest = queue[0][0]
+        # Padding is wasted work, but a batch must be of some size to keep the processor busy.
+        fewest, shortest = ((full // 4) // longest, 0.9 * longest) if pads else (0, longest)
+        batch = [each for at, each in enumerate(queue[: max(1, full // longest)]) if at < fewest or each[0] >= shortest]
+        del queue[: len(batch)]
+        yield batch
+
+
 @part("network")
 @dataclass
 class Network:
@@ -64,12 +76,16 @@ class Network:
         self.cached = False
         self.__dict__.pop("_fast_weights", None)
 
+    @staticmethod
+    def items(cells: pd.DataFrame) -> list[Any]:
+        return list(cells.to_numpy() if cells.shape[1] > 1 or cells.dtypes.iloc[0].kind == "f" else cells.iloc[:, 0])
+
     def embed(self, cells: pd.DataFrame, taps: Sequence[str] = (OUTPUT,)) -> Features:
         places = [OUTPUT, *(f"block{at}" for at in range(1, self.depth + 1))]
         for tap in taps:
             if tap.removesuffix(".max") not in places and tap.removesuffix(".std") not in places[1:]:
                 raise unknown("tap", tap, places)
-        items = list(cells.to_numpy() if cells.shape[1] > 1 else cells.iloc[:, 0])
+        items = self.items(cells)
         matrices: dict[str, np.ndarray] = {}
         errors: dict[int, str] = {}
         for row, vectors in self._vectors(items, taps, errors):
@@ -116,17 +132,8 @@ class Network:
     ) -> dict[int, Vectors]:
         """Run windows in batches of like length, then pool each input's windows. The counts are for progress."""
         queue = [(self.frontend.positions(window), row, window) for row, own in windows.items() for window in own]
-        queue.sort(key=lambda each: -each[0])
         found: dict[int, list[tuple[int, Vectors]]] = defaultdict(list)
-        full = POSITIONS.get(machine.device().type, POSITIONS["cpu"])
-        while queue:
-            longest = queue[0][0]
-            batch = queue[: max(1, full // longest)]
-            # Padding is wasted work, but a batch must be of some size to keep the processor busy.
-            fewest = (full // 4) // longest if self.frontend.pads else 0
-            shortest = 0.9 * longest if self.frontend.pads else longest
-            batch = [each for at, each in enumerate(batch) if at < fewest or each[0] >= shortest]
-            del queue[: len(batch)]
+        for batch in like_lengths(queue, self.frontend.pads):
             advance(self.name, min(done + len(found), total - 1), total)
             vectors = self._pass(self.frontend.collate([window for _, _, window in batch]), taps)
             for at, (size, row, _) in enumerate(batch):
@@ -150,10 +157,8 @@ class Network:
         layers = [(name, each) for name, each in self.backbone.named_modules() if type(each) is nn.Linear]
         return {f"{name}.weight": each.weight.to(torch.bfloat16) for name, each in layers}
 
-    def _pass(self, batch: Batch, taps: Sequence[str]) -> Vectors:
-        device = machine.device()
-        halved = machine.precision() == "bfloat16" and isinstance(self.backbone, Transformer)
-        batch = {name: each.to(device) if isinstance(each, torch.Tensor) else each for name, each in batch.items()}
+    def run(self, batch: Batch, taps: Sequence[str], weights: Any = None) -> dict[str, torch.Tensor]:
+        """One pass, as deep as the taps need. `weights` stand in for the backbone's own."""
         wanted = {tap: block_of(tap) for tap in taps}
         last = None if None in wanted.values() else max(each or 0 for each in wanted.values())
         found: dict[str, torch.Tensor] = {}
@@ -164,25 +169,30 @@ class Network:
             if at == last:
                 raise _DeepEnoughError
 
-        with _ONE_PASS_AT_A_TIME, ExitStack() as stack, suppress(_DeepEnoughError):
-            self.backbone.to(device)
+        with ExitStack() as stack, suppress(_DeepEnoughError):
             for at, block in enumerate(self.backbone.blocks(), 1):
                 if at in wanted.values():
                     stack.enter_context(block.register_forward_hook(partial(tap_block, at)))
-            stack.enter_context(torch.no_grad())
             try:
-                if halved:
-                    with torch.autocast(device.type, torch.bfloat16):
-                        result = torch.func.functional_call(
-                            self.backbone, self._fast_weights, kwargs=batch, tie_weights=False
-                        )
+                if weights:
+                    with torch.autocast(machine.device().type, torch.bfloat16):
+                        result = torch.func.functional_call(self.backbone, weights, kwargs=batch, tie_weights=False)
                 else:
                     result = self.backbone(**batch)
             except (RuntimeError, TypeError, ValueError, AssertionError) as error:
                 raise UserError(f"The encoder {self.name} cannot take these inputs: {error}") from error
-            output = pool_output(result, batch.get("attention_mask"), self.pooling, self.backbone).cpu()
-            for weights, bias, tanh in self.dense:
-                output = nn.functional.linear(output, torch.tensor(weights), torch.tensor(bias))
+            output = pool_output(result, batch.get("attention_mask"), self.pooling, self.backbone)
+            for matrix, bias, tanh in self.dense:
+                output = nn.functional.linear(output, output.new_tensor(matrix), output.new_tensor(bias))
                 output = output.tanh() if tanh else output
-            found |= {tap: output for tap in taps if wanted[tap] is None}
+            found |= {tap: output.float() for tap in taps if wanted[tap] is None}
+        return found
+
+    def _pass(self, batch: Batch, taps: Sequence[str]) -> Vectors:
+        device = machine.device()
+        halved = machine.precision() == "bfloat16" and isinstance(self.backbone, Transformer)
+        batch = {name: each.to(device) if isinstance(each, torch.Tensor) else each for name, each in batch.items()}
+        with _ONE_PASS_AT_A_TIME, torch.no_grad():
+            self.backbone.to(device)
+            found = self.run(batch, taps, self._fast_weights if halved else None)
         return {tap: np.ascontiguousarray(found[tap].cpu().numpy()) for tap in taps}

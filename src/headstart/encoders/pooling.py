@@ -29,7 +29,7 @@ def pool(hidden: Any, mask: torch.Tensor | None, how: str, maker: nn.Module) -> 
     if how in ("mean", "std"):
         shares = (mask / mask.sum(1, keepdim=True))[..., None]
         mean = (hidden * shares).sum(1)
-        return mean if how == "mean" else ((hidden - mean[:, None]).square() * shares).sum(1).sqrt()
+        return mean if how == "mean" else ((hidden - mean[:, None]).square() * shares).sum(1).clamp(min=1e-30).sqrt()
     if how == "max":
         return hidden.masked_fill(mask[..., None] == 0, -torch.inf).amax(1)
     return hidden[torch.arange(len(hidden)), mask.sum(1) - 1] if how == "last" else hidden[:, 0].clone()

@@ -21,7 +21,7 @@ from headstart.progress import advance
 RATE = 16_000
 
 
-def _each(name: str, describe: Callable[[Any], tuple[np.ndarray, float]], cells: pd.DataFrame) -> Features:
+def describe_each(name: str, describe: Callable[[Any], tuple[np.ndarray, float]], cells: pd.DataFrame) -> Features:
     rows, sizes, errors = {}, np.zeros(len(cells)), {}
     with ThreadPoolExecutor(min(8, cpu_count() or 1)) as workers:
         try:
@@ -73,7 +73,7 @@ class Pixels:
     name: ClassVar[str] = "pixel statistics"
 
     def embed(self, cells: pd.DataFrame, taps: Sequence[str] = (OUTPUT,)) -> Features:
-        return _each(self.name, _pixels, cells)
+        return describe_each(self.name, _pixels, cells)
 
 
 @part("bands")
@@ -84,4 +84,4 @@ class Bands:
     name: ClassVar[str] = "spectrum statistics"
 
     def embed(self, cells: pd.DataFrame, taps: Sequence[str] = (OUTPUT,)) -> Features:
-        return _each(self.name, _spectrum, cells)
+        return describe_each(self.name, _spectrum, cells)

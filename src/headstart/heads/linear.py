@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import issparse, vstack
 
 from headstart.parts import part
 
@@ -16,6 +16,10 @@ class Head(Protocol):
 
 def unit_rows(features: np.ndarray) -> np.ndarray:
     return features / np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1e-6)
+
+
+def stacked(*matrices: Any) -> Any:
+    return vstack(matrices, format="csr") if issparse(matrices[0]) else np.vstack(matrices)
 
 
 @part("linear")
@@ -60,13 +64,41 @@ class Waves(_Expanded):
 @part("whitened")
 @dataclass
 class Whitened(_Expanded):
-    """A linear head on features that are multiplied by a matrix and put back to length 1."""
+    """A head on features that are multiplied by a matrix and put back to length 1."""
 
     whitening: np.ndarray
-    head: Linear | None = None
+    head: Any = None
 
     def expand(self, features: np.ndarray) -> np.ndarray:
         return unit_rows(features @ self.whitening)
+
+
+@part("rectified")
+@dataclass
+class Rectified(_Expanded):
+    """A linear head on one hidden layer."""
+
+    hidden: Linear
+    head: Linear | None = None
+
+    def expand(self, features: np.ndarray) -> np.ndarray:
+        return np.maximum(self.hidden.scores(features), 0)
+
+
+@part("chained")
+@dataclass
+class Chained:
+    """A head on another head's scores."""
+
+    first: Any
+    head: Any
+
+    @classmethod
+    def shifted(cls, first: Head, by: np.ndarray) -> "Chained":
+        return cls(first, Linear(np.eye(len(by)), by))
+
+    def scores(self, features: Any) -> np.ndarray:
+        return self.head.scores(self.first.scores(features))
 
 
 @part("scaler")

@@ -1,9 +1,18 @@
 """Ridge regression, with exact scores for each group as if it had been left out."""
 
+from typing import Any
+
 import numpy as np
+from sklearn import linear_model
 
 from headstart.heads.linear import Linear
 from headstart.heads.spectrum import Spectrum, by_size
+
+
+def weighted_ridge(features: Any, targets: np.ndarray, weights: np.ndarray | None, penalty: float) -> Linear:
+    """At one penalty, for rows of any number and weight. Scores are departures from the targets' weighted mean."""
+    solver = linear_model.Ridge(penalty, tol=1e-3).fit(features, targets.astype(np.float32), weights)
+    return Linear(solver.coef_.reshape(targets.shape[1], -1).T, solver.intercept_ - np.average(targets, 0, weights))
 
 
 class Ridge:

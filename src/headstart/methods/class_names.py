@@ -11,9 +11,14 @@ from headstart.methods.contract import Goal, Learner, Method, View
 TEMPLATES = {"image": "this is a photo of {}.", "sound": "the sound of {}.", "text": "{}"}
 
 
+def as_words(label: object) -> str:
+    """`CardArrival` and `card_arrival` become words."""
+    return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", " ", str(label)).strip().lower()
+
+
 def prompts(classes: list[object], kind: str) -> list[str] | None:
-    """`CardArrival` and `card_arrival` become words. Classes that are only codes have nothing to say."""
-    words = [re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", " ", str(each)).strip().lower() for each in classes]
+    """Classes that are only codes have nothing to say."""
+    words = [as_words(each) for each in classes]
     speaking = sum(bool(re.search(r"[^\W\d]{2}|[^\x00-\x7f]", each)) for each in words)
     return [TEMPLATES[kind].format(each) for each in words] if speaking > len(words) / 2 else None
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Protocol
 
@@ -16,9 +16,31 @@ from headstart.settings import Settings
 CLOSED_FORM_SIDE = 3000  # the most rows, or else columns, that are decomposed
 
 
+@dataclass
+class Related:
+    """A source's labelled rows in a view's space, the ridge penalty that suits them, and the heads fitted so far."""
+
+    features: Any
+    targets: np.ndarray
+    penalty: float
+    same_task: bool = True
+    heads: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Earlier:
+    """An earlier model's head. `same` marks, for each of its classes, the new class that it is."""
+
+    head: Head
+    same: np.ndarray
+
+
 @dataclass(eq=False)
 class View:
-    """The scaled features of one tap of one branch. `anchors` are the class names, embedded in the same space."""
+    """The scaled features of one tap of one branch. `anchors` are the class names, embedded in the same space.
+
+    A view `borrows` if anything from `--source` goes into it.
+    """
 
     branch: str
     tap: str
@@ -27,6 +49,15 @@ class View:
     scaler: Scaler
     features: Any
     anchors: np.ndarray | None = None
+    related: Related | None = None
+    earlier: Earlier | None = None
+    unlabelled: Any = None
+    borrows: bool = False
+
+    @property
+    def bare(self) -> bool:
+        """Whether it holds features alone, for the ordinary heads."""
+        return all(each is None for each in (self.anchors, self.related, self.earlier, self.unlabelled))
 
     def take(self, rows: np.ndarray) -> "View":
         return self if np.array_equal(rows, np.arange(self.rows)) else replace(self, features=self.features[rows])
@@ -58,15 +89,17 @@ class View:
 
 @dataclass
 class Goal:
-    """What is to be learnt: a row of `targets` for each row of the view."""
+    """What is to be learnt: a row of `targets` for each row of the view. `ages` run from 0, the newest, to 1."""
 
     task: str
     targets: np.ndarray
     settings: Settings
     seed: int
+    weights: np.ndarray | None = None
+    ages: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> "Goal":
-        return replace(self, targets=self.targets[rows])
+        return replace(self, targets=self.targets[rows], ages=None if self.ages is None else self.ages[rows])
 
     @property
     def outputs(self) -> int:
@@ -84,9 +117,18 @@ class Method(ABC):
 
     name: ClassVar[str]
     closed_form: ClassVar[bool] = False  # cheap enough for every view; the others get the best views only
+    needs: ClassVar[str] = ""  # "source" for labelled rows beside the target's, "unlabelled" for any others
+    weighs: ClassVar[bool] = False  # whether it heeds a goal's `weights`
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+    def variants(self, view: View) -> list["Method"]:
+        return [self]
 
     def applies(self, view: View, goal: Goal) -> bool:
-        return view.anchors is None
+        return view.bare
 
     def promising(self, view: View, goal: Goal) -> bool:
         """Whether it is worth running where the user has not asked for it."""

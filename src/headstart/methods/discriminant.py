@@ -7,6 +7,7 @@ from headstart.methods.ridge import RidgeProbe
 
 class DiscriminantProbe(RidgeProbe):
     name = "discriminant"
+    weighs = False
 
     def applies(self, view: View, goal: Goal) -> bool:
         return super().applies(view, goal) and goal.task == "class"

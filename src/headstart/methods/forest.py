@@ -31,7 +31,9 @@ class _Grown:
             random_state=self.goal.seed,
         )
         return Trees.averaging(
-            forest.fit(features, targets.squeeze(1) if self.goal.outputs == 1 else targets).estimators_,
+            forest.fit(
+                features, targets.squeeze(1) if self.goal.outputs == 1 else targets, self.goal.weights
+            ).estimators_,
             targets,
             self.goal.task,
         )
@@ -39,6 +41,7 @@ class _Grown:
 
 class Forest(Tree):
     name = "forest"
+    weighs = True
 
     def strengths(self, view: View, goal: Goal) -> Sequence[float]:
         return (2,)

@@ -28,7 +28,7 @@ class Tree(Method):
     name = "tree"
 
     def applies(self, view: View, goal: Goal) -> bool:
-        return view.anchors is None and not issparse(view.features)
+        return view.bare and not issparse(view.features)
 
     def promising(self, view: View, goal: Goal) -> bool:
         return view.plain_table

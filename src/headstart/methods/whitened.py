@@ -31,7 +31,7 @@ class WhitenedProbe(Method):
     name = "whitened"
 
     def applies(self, view: View, goal: Goal) -> bool:
-        return view.anchors is None and goal.task == "class" and not issparse(view.features)
+        return view.bare and goal.task == "class" and not issparse(view.features)
 
     def promising(self, view: View, goal: Goal) -> bool:
         return view.pretrained and (goal.outputs >= 10 or view.rows >= 500)

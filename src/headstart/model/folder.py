@@ -18,14 +18,22 @@ from safetensors.numpy import load_file, save_file
 
 from headstart.data.digests import digest
 from headstart.errors import UserError
-from headstart.model.model import Model
+from headstart.model.model import Model, Predicting
 from headstart.parts import pack, unpack
 
 FORMAT = 1
 MANIFEST, TENSORS = "model.json", "tensors.safetensors"
 _PARTS = re.compile(r"parts-(\d+)")
 # Importing a module registers its kinds. Networks bring PyTorch with them, so theirs waits until one is met.
-_PLAIN_KINDS = ("encoders.columns", "encoders.statistics", "encoders.terms", "heads.trees")
+_PLAIN_KINDS = (
+    "encoders.columns",
+    "encoders.statistics",
+    "encoders.terms",
+    "encoders.words",
+    "heads.trees",
+    "heads.convex",
+)
+_TORCH_KINDS = {"network": "encoders.small", "sparse-codes": "encoders.patches"}
 
 
 def _manifest(folder: Path) -> dict[str, Any] | None:
@@ -34,6 +42,10 @@ def _manifest(folder: Path) -> dict[str, Any] | None:
     except (OSError, ValueError):
         return None
     return manifest if isinstance(manifest, dict) and "headstart_format" in manifest else None
+
+
+def is_model(folder: Path) -> bool:
+    return _manifest(folder) is not None
 
 
 def check_destination(folder: Path) -> None:
@@ -112,7 +124,9 @@ def _read(folder: Path, manifest: dict[str, Any]) -> Model:
     for name in sorted(files.keys() | manifest["sha256"].keys()):
         if name not in files or files[name].is_symlink() or digest(files[name]) != manifest["sha256"].get(name):
             raise ValueError(f"{name} is missing or has changed")
-    for module in (*_PLAIN_KINDS, *(["encoders.network"] if len(files) > 1 else [])):
+    described = json.dumps(manifest["model"])
+    met = [module for kind, module in _TORCH_KINDS.items() if f'"kind": "{kind}"' in described]
+    for module in (*_PLAIN_KINDS, *met):
         import_module(f"headstart.{module}")
     model = unpack(manifest["model"], load_file(parts / TENSORS), parts)
     if not isinstance(model, Model):
@@ -135,7 +149,8 @@ def load_model(folder: Path, module: Any = None) -> Model:
         raise UserError(f"{folder} needs a package that is not installed: {error}") from error
     except Exception as error:  # whatever a damaged description makes a part's constructor do
         raise UserError(f"The model in {folder} is damaged: {error}. Copy or train it again.") from error
-    for branch in model.branches.values():
+    inner = [each.encoder.model for each in model.branches.values() if isinstance(each.encoder, Predicting)]
+    for branch in (branch for each in (model, *inner) for branch in each.branches.values()):
         backbone = getattr(branch.encoder, "backbone", None)
         if backbone is not None and backbone.model is None:
             if module is None:

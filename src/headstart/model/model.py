@@ -1,21 +1,25 @@
 """A model: named branches that make features, and named outputs that make answers of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from headstart.data.inputs import Inputs, read_inputs
 from headstart.data.schema import Field, lone_kind
 from headstart.data.sources import as_table
 from headstart.data.table import Table
 from headstart.data.targets import Target
-from headstart.encoders.contract import Encoder, Features
+from headstart.encoders.contract import OUTPUT, Encoder, Features
+from headstart.errors import UserError
 from headstart.heads import links
 from headstart.heads.decision import Decision
 from headstart.heads.linear import Head, Scaler
 from headstart.heads.metrics import Answers
 from headstart.heads.novelty import KnownTerms, Subspace
+from headstart.model.seen import Seen
 from headstart.parts import part
 from headstart.progress import advance, log
 
@@ -45,19 +49,30 @@ class Member:
 @part("output")
 @dataclass
 class Output:
-    """For a number, 9 in 10 held-out predictions were within `margin` of the truth."""
+    """For a number, 9 in 10 held-out predictions were within `margin` of the truth.
+
+    Where the last classes had no examples, `within` is an output for the others, and shares out what they get.
+    """
 
     target: Target
     members: list[Member]
     bias: np.ndarray
     decision: Decision
     margin: float = 0.0
+    within: "Output | None" = None
+
+    def all_members(self) -> list[Member]:
+        return self.members + (self.within.members if self.within else [])
 
     def predict(self, features: dict[str, Features], count: int) -> np.ndarray:
         scores = np.tile(self.bias.astype(float), (count, 1))
         for member in self.members:
             scores += member.weight * member.head.scores(member.scaler(features[member.branch].taps[member.tap]))
-        return links.predict(self.target.task, scores)
+        predicted = links.predict(self.target.task, scores)
+        if self.within:
+            seen = predicted[:, : len(self.within.bias)]
+            seen[:] = seen.sum(1, keepdims=True) * self.within.predict(features, count)
+        return predicted
 
 
 def answers(target: Target, decision: Decision, predicted: np.ndarray, truth: np.ndarray) -> Answers:
@@ -98,6 +113,7 @@ class Model:
     outputs: dict[str, Output]
     watches: list[Watch]
     summary: dict[str, Any] = field(default_factory=dict)
+    seen: Seen | None = None
 
     def table(self, data: Any) -> Table:
         table = as_table(data, lone_kind(self.fields))
@@ -119,10 +135,11 @@ class Model:
                 advance("predicting", rows[-1] + 1, count)
         return found
 
+    def features(self, inputs: Inputs) -> dict[str, Features]:
+        return {name: each.encoder.embed(inputs.frame[each.columns], each.taps) for name, each in self.branches.items()}
+
     def _fill(self, found: Predictions, rows: np.ndarray, inputs: Inputs) -> None:
-        features = {
-            name: each.encoder.embed(inputs.frame[each.columns], each.taps) for name, each in self.branches.items()
-        }
+        features = self.features(inputs)
         for each in features.values():
             found.errors |= {int(rows[row]): why for row, why in each.errors.items()}
         if not all(each.taps for each in features.values()):
@@ -136,3 +153,29 @@ class Model:
                 found.unfamiliar[rows] |= seen.strange
         if all(each.kind == "text" for each in self.fields):
             found.unfamiliar[rows] |= (inputs.frame == "").all(axis=1).to_numpy()
+
+
+@part("predicting")
+@dataclass
+class Predicting:
+    """A whole model as an encoder. Its features are the logarithms of its first output's probabilities."""
+
+    model: Model
+    name: ClassVar[str] = "the source model"
+
+    @classmethod
+    def of(cls, model: Model, kind: str) -> "Predicting":
+        own = cls(model)
+        if lone_kind(model.fields) != kind or own.output.target.task != "class":
+            raise UserError(f"To reach new classes, the source model must give one class for each {kind}.")
+        return own
+
+    @property
+    def output(self) -> Output:
+        return next(iter(self.model.outputs.values()))
+
+    def embed(self, cells: pd.DataFrame, taps: Sequence[str] = (OUTPUT,)) -> Features:
+        found = self.model.predict(list(cells.iloc[:, 0]))
+        return Features(
+            {OUTPUT: np.log(found.predicted[self.output.target.name] + 1e-12).astype(np.float32)}, found.errors
+        )

@@ -66,5 +66,5 @@ def as_csv(sheet: pd.DataFrame) -> str:
     """A text that a spreadsheet would run as a formula gets an apostrophe in front."""
     safe = sheet.copy()
     for at in np.flatnonzero([not pd.api.types.is_numeric_dtype(kind) for kind in sheet.dtypes]):
-        safe.isetitem(at, pd.Series(objects([_as_text(cell) for cell in sheet.iloc[:, at]]), dtype=object))
+        safe.isetitem(at, pd.Series(objects([_as_text(cell) for cell in sheet.iloc[:, at]]), sheet.index, object))
     return safe.to_csv(index=False, lineterminator="\n", float_format="%.10g")

@@ -1,6 +1,7 @@
 """Time, planned from counted work. The clock is only a brake, so one seed on one machine gives one model."""
 
 import time
+from typing import Any
 
 OVERHEAD = 8.0  # seconds for starting, blending, reporting and saving
 TRIFLE = 0.1
@@ -11,11 +12,21 @@ class Budget:
         self.seconds = seconds
         self.planned = OVERHEAD
         self.skipped: list[dict[str, str]] = []
+        self.interrupted = False
+        self.checkpoints: list[list[Any]] = []  # of each tuner; they are discarded when the fit is over
         self._start = time.perf_counter() - spent
 
     @property
     def elapsed(self) -> float:
         return time.perf_counter() - self._start
+
+    @property
+    def left(self) -> float:
+        """By the plan."""
+        return max(0.0, self.seconds - self.planned)
+
+    def over(self) -> bool:
+        return self.interrupted or self.elapsed > self.seconds
 
     def affords(self, seconds: float) -> bool:
         return seconds < TRIFLE or max(self.planned, self.elapsed) + seconds <= self.seconds

@@ -1,5 +1,6 @@
 """What the held-out answers say about the data: would more labels help, and which labels look wrong."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,19 @@ def learning_curve(search: Search, candidate: Candidate) -> list[tuple[int, floa
     return sorted((points | {view.rows: score_of(search, candidate.scores[0], search.judged)}).items())
 
 
+def gains(curves: dict[str, list[tuple[int, float]]]) -> dict[str, Any] | None:
+    """The better start and the higher end, and the rows with which transfer reaches what all give without it."""
+    if len(curves) < 2 or min(map(len, curves.values())) < 2:
+        return None
+    ours, theirs = curves["with transfer"], curves["without transfer"]
+    return {
+        "start": ours[0][1] - theirs[0][1],
+        "start_rows": ours[0][0],
+        "rows_to_match": next((rows for rows, score in ours if score >= theirs[-1][1]), None),
+        "end": ours[-1][1] - theirs[-1][1],
+    }
+
+
 def verdict(training: float, estimate: dict[str, Any], blind: float) -> str:
     """From the scores on training rows and on held-out rows, and that of ignoring the input."""
     if estimate["low"] <= blind:
@@ -80,7 +94,7 @@ def confusion(held: HeldOut, classes: list[Any]) -> dict[str, Any]:
 
 def suspects(search: Search, held: HeldOut) -> list[dict[str, Any]]:
     """The rows whose label the held-out model finds least likely."""
-    task, classes = search.goal.task, search.target.classes
+    task = search.goal.task
     truth, predicted = held.by_row(held.answers.truth), held.by_row(held.answers.predicted)
     if task == "number":
         doubt, guess = np.abs(truth - predicted)[:, 0], predicted
@@ -88,11 +102,7 @@ def suspects(search: Search, held: HeldOut) -> list[dict[str, Any]]:
         guess = predicted == predicted.max(1, keepdims=True) if task == "class" else predicted > 0.5
         doubt = np.abs(truth - predicted).max(1) * ~Answers(task, truth, predicted, guess).right
 
-    def shown(row: np.ndarray) -> str:
-        return (
-            f"{row[0]:.4g}" if task == "number" else "; ".join(str(classes[at]) for at in np.flatnonzero(row)) or "none"
-        )
-
+    shown = replace(search.target, centre=0.0, scale=1.0).shown  # the answers are in the user's unit already
     return [
         {
             "row": int(search.rows[search.judged[at]]),

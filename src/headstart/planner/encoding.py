@@ -1,22 +1,22 @@
 """Running a pretrained encoder for the planner: what it costs, its views, and its class names."""
 
 import time
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from headstart.data.dataset import Dataset
 from headstart.data.targets import Target
 from headstart.encoders import machine
 from headstart.encoders.catalogue import Entry, default_taps
-from headstart.encoders.contract import OUTPUT
-from headstart.encoders.loading import has_text_tower, load_network
+from headstart.encoders.contract import OUTPUT, block_of
+from headstart.encoders.loading import load_network
 from headstart.errors import UserError
 from headstart.heads.linear import Scaler
 from headstart.methods.class_names import prompts
 from headstart.methods.contract import View
 from headstart.planner.budget import Budget
+from headstart.planner.meanings import anchors_for, can_anchor
+from headstart.planner.request import Request
 from headstart.planner.sources import Source, branch_name
 
 EFFICIENCY = 0.75  # an encoder's share of the speed of bare matrix products
@@ -33,15 +33,19 @@ def seconds_for(gflop: float) -> float:
 class Encoding:
     """One encoder's pass over the columns of a plain source. Rows that it has encoded are never encoded again."""
 
-    def __init__(self, entry: Entry, plain: Source, dataset: Dataset, size: int) -> None:
+    def __init__(self, entry: Entry, plain: Source, dataset: Dataset, request: Request) -> None:
         start = time.perf_counter()
-        self.entry, self.network = entry, load_network(entry, plain.kind, size)
+        self.entry, self.network = entry, load_network(entry, plain.kind, request.settings.size)
+        self.classes = request.classes
         columns = [name for name in plain.columns if plain.kind != "table" or dataset.inputs.frame[name].dtype == float]
         self.cells = dataset.inputs.frame[columns]
         name = branch_name(self.network.name, columns[0], dataset)
         self.source = Source(columns, plain.kind, self.network, True, plain.sizes, name)
         self.taps = default_taps(entry, plain.kind, self.network.depth)
-        if plain.kind == "text" and (plain.sizes > LONG_TEXT).mean() > 0.1:
+        blocks = [block_of(tap) for tap in self.taps]
+        self.top = 0 if None in blocks else max(each or 0 for each in blocks)
+        self.depth = self.top or self.network.depth
+        if OUTPUT in self.taps and plain.kind == "text" and (plain.sizes > LONG_TEXT).mean() > 0.1:
             self.taps.append(f"{OUTPUT}.max")
         self.done = np.zeros(len(dataset), bool)
         self._anchors: dict[str, np.ndarray | None] = {}
@@ -94,17 +98,13 @@ class Encoding:
         ]
 
     def _embed_names(self, target: Target, budget: Budget) -> np.ndarray | None:
-        kind = self.source.kind
-        texts = (
-            prompts(target.classes, kind)
-            if kind != "table" and OUTPUT in self.taps and len(target.classes) > 1
-            else None
-        )
-        if not texts or not (kind == "text" or has_text_tower(self.entry)):
+        kind, labels = self.source.kind, target.classes
+        if OUTPUT not in self.taps or len(labels) < 2 or not can_anchor(self.entry, kind):
             return None
-        if kind != "text" and not budget.spend(
-            f"class names with {self.source.name}", seconds_for(NAME_GFLOP * len(texts))
+        described = self.classes.described(labels) if self.classes else []
+        count = len(prompts(labels, kind) or []) + sum(map(bool, described))
+        if kind != "text" and not (
+            count and budget.spend(f"class names with {self.source.name}", seconds_for(NAME_GFLOP * count))
         ):
             return None
-        tower: Any = self.network if kind == "text" else load_network(self.entry, "text")
-        return tower.embed(pd.DataFrame({"name": texts})).taps[OUTPUT]
+        return anchors_for(self.entry, self.network, kind, labels, self.classes)

@@ -8,31 +8,49 @@ import numpy as np
 from headstart.data.dataset import Dataset
 from headstart.data.folds import sample, strata_of
 from headstart.encoders import catalogue
-from headstart.encoders.catalogue import Entry
+from headstart.encoders.catalogue import SMALL, Entry
 from headstart.encoders.loading import kinds_of
 from headstart.errors import UnavailableError, UserError
 from headstart.planner.budget import Budget
+from headstart.planner.company import Company
 from headstart.planner.encoding import Encoding, seconds_for
 from headstart.planner.request import Request
 from headstart.planner.search import Search
-from headstart.planner.sources import Source
+from headstart.planner.sources import SMALL_SIDE, Source, picture_side
 from headstart.progress import log
 
 PATIENCE = 2  # encoders tried after the first, besides a multilingual one
+MANY, WORTHWHILE = 2000, 1000  # rows
 
 
 class Race:
-    """`leads` have encoded every row once this is built. `sources` grows with each encoder that earns a full pass."""
+    """`leads` have encoded every row once this is built. `encodings` grows with each encoder that earns a full pass."""
 
-    def __init__(self, dataset: Dataset, plain: list[Source], request: Request, budget: Budget) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        plain: list[Source],
+        entries: list[Entry],
+        request: Request,
+        budget: Budget,
+        company: Company | None,
+    ) -> None:
         self.dataset, self.request, self.budget = dataset, request, budget
+        self.company = company
+        self.entries, self.encodings = entries, list[Encoding]()
         self.everything = np.arange(len(dataset))
         self.leads: dict[Source, Encoding] = {}
         self.waiting: dict[Source, list[Entry]] = {}
-        self.sources: list[Source] = []
+        self.beyond: list[Source] = []
         self.named = self._share_out(plain)
         for source in plain:
-            self.waiting[source] = list(self.named[source] or self._catalogued(source))
+            self.waiting[source] = [
+                each
+                for each in self.named[source] or self._catalogued(source)
+                if each.name not in SMALL.values() and not each.words
+            ]
+            if not self.waiting[source] and (self.named[source] or source in self.beyond):
+                continue
             if lead := next(self._open(source, self._by_promise(source)), None):
                 budget.spend(lead.source.name, lead.source.cost, regardless=True)
                 lead.source.views = lead.views(self.everything)
@@ -43,7 +61,7 @@ class Race:
     def _share_out(self, plain: list[Source]) -> dict[Source, list[Entry]]:
         """Each encoder that the user named goes to the columns of its kind."""
         named: dict[Source, list[Entry]] = {each: [] for each in plain}
-        for entry in self.request.encoders:
+        for entry in self.entries:
             takes = kinds_of(entry)
             kind = next((kind for kind in takes if any(each.kind == kind for each in plain)), None)
             if kind is None:
@@ -53,14 +71,39 @@ class Race:
         return named
 
     def _catalogued(self, source: Source) -> list[Entry]:
-        return catalogue.candidates(source.kind, list(self.dataset.inputs.frame[source.columns[0]]))
+        """None for very many small pictures that no encoder can pass in time: a small network learns those well."""
+        entries = catalogue.candidates(source.kind, list(self.dataset.inputs.frame[source.columns[0]]))
+        if (
+            self.company
+            and source.kind == "text"
+            and not catalogue.is_english(list(self.company.inputs.frame[source.columns[0]]))
+        ):
+            entries = [each for each in catalogue.CATALOGUE if each.multilingual] or entries
+        if (
+            source.kind == "image"
+            and entries
+            and len(self.dataset) >= MANY
+            and picture_side(self.dataset, source) <= SMALL_SIDE
+        ):
+            seconds = {each.name: seconds_for(each.gflop * len(self.dataset)) for each in entries}
+            if not any(map(self.budget.affords, seconds.values())):
+                for name, needed in seconds.items():
+                    self.budget.refuse(name, needed)
+                self.beyond.append(source)
+                return []
+        return entries
+
+    def _work(self, source: Source) -> float:
+        """Of the other rows, only so many count as are worth a weaker encoder."""
+        others = self.company.sizes[source.columns[0]][:WORTHWHILE].sum() if self.company else 0
+        return float(source.sizes.sum() + others)
 
     def _by_promise(self, source: Source) -> list[Entry]:
         """Those that fit the budget, in order; then the others, the cheapest first."""
         entries = self.waiting[source]
         if self.named[source] or not entries:
             return list(entries)
-        seconds = {each: seconds_for(each.gflop * source.sizes.sum()) for each in entries}
+        seconds = {each: seconds_for(each.gflop * self._work(source)) for each in entries}
         order = sorted(entries, key=lambda each: 0 if self.budget.affords(1.1 * seconds[each]) else seconds[each])
         if entries[0].multilingual:
             order.sort(key=lambda each: not each.multilingual)
@@ -75,7 +118,7 @@ class Race:
         for entry in entries:
             self.waiting[source].remove(entry)
             try:
-                yield Encoding(entry, source, self.dataset, self.request.settings.size)
+                yield Encoding(entry, source, self.dataset, self.request)
             except UnavailableError as error:
                 if self.named[source]:
                     raise
@@ -84,7 +127,7 @@ class Race:
 
     def _enter(self, encoding: Encoding, searches: list[Search]) -> None:
         encoding.source.views = encoding.source.views or encoding.views(self.everything)
-        self.sources.append(encoding.source)
+        self.encodings.append(encoding)
         for search in searches:
             search.add(encoding.source.views + encoding.name_views(search.target, self.everything, self.budget))
 
@@ -126,8 +169,8 @@ class Race:
         """Stop at the first that adds nothing, or when few errors are left. A multilingual one is always tried."""
         tries_left, any_language = PATIENCE, lead.entry.multilingual
         for entry in list(self.waiting[source]):
-            owed, seconds = entry.multilingual and not any_language, seconds_for(entry.gflop * source.sizes.sum())
-            if not self.budget.affords(seconds):
+            owed, seconds = entry.multilingual and not any_language, seconds_for(entry.gflop * self._work(source))
+            if self.budget.over() or not self.budget.affords(seconds):
                 self.budget.refuse(entry.name, seconds)
             elif not (owed or (tries_left > 0 and any(each.has_room() for each in searches))):
                 self.budget.skip(entry.name, "it was unlikely to pay")

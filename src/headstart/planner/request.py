@@ -1,14 +1,21 @@
 """What the user has asked of a fit."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
+from headstart.data.classes import Classes, read_classes
+from headstart.data.spelling import key
 from headstart.encoders.catalogue import Entry
+from headstart.encoders.word_files import read_vectors
 from headstart.errors import UserError, unknown
-from headstart.methods import METHODS
+from headstart.methods import ADAPTERS, BRIDGES, METHODS, TUNINGS
+from headstart.model.folder import load_model
+from headstart.model.model import Model
 from headstart.settings import Settings
 
-PROBE, NO_TRANSFER = "probe", "no-transfer"
+PROBE, NO_TRANSFER, TUNE, SOURCE_ONLY, SPARSE = "probe", "no-transfer", "tune", "source-only", "sparse-coding"
+MOST_WORDS = 20_000  # as classes
 
 
 @dataclass
@@ -23,11 +30,15 @@ class Request:
     budget: float = 300.0
     seed: int = 0
     spent: float = 0.0
+    earlier: Model | None = None
+    classes: Classes | None = None
 
     def __post_init__(self) -> None:
         for name in self.methods:
-            if name not in (*METHODS, PROBE, NO_TRANSFER):
-                raise unknown("method", name, (PROBE, NO_TRANSFER, *METHODS))
+            if name not in (
+                known := dict.fromkeys([PROBE, NO_TRANSFER, TUNE, SPARSE, *METHODS, *TUNINGS, *ADAPTERS, *BRIDGES])
+            ):
+                raise unknown("method", name, known)
         if not self.budget > 0:
             raise UserError("The budget is a number of seconds above 0.")
         if not 0 <= self.seed < 2**32:
@@ -40,6 +51,46 @@ class Request:
                 f"The method {NO_TRANSFER} uses no pretrained encoder, so it cannot go with one, or with {PROBE}."
             )
 
+    def start_from(self, folder: Path) -> None:
+        """A module among the encoders is what the earlier model needs to open, and is replaced by it."""
+        module = next((each.module for each in self.encoders if each.module is not None), None)
+        self.earlier = load_model(folder, module)
+        if any(
+            type(getattr(each.encoder, "backbone", None)).__name__ == "OwnModule"
+            for each in self.earlier.branches.values()
+        ):
+            self.encoders = [each for each in self.encoders if each.module is not module]
+
+    def list_classes(self, given: Any) -> None:
+        """Where they are the file of word vectors itself, every word in it is a class."""
+        if self.settings.words and isinstance(given, str | Path) and Path(given) == Path(self.settings.words):
+            words = read_vectors(Path(given))
+            listed = [each for each in words.index if words.words(each) == [each] and each.isalpha()][:MOST_WORDS]
+            self.classes = Classes({key(each): each for each in listed}, {}, {})
+        else:
+            self.classes = read_classes(given)
+
+    def on_labels(self, adapting: bool) -> "Request":
+        """What is asked of the search on labelled rows. Adapters and bridges come after it."""
+        later = {*ADAPTERS, *([SOURCE_ONLY] * adapting), *BRIDGES.keys() - METHODS.keys()}
+        return replace(self, methods=[name for name in self.methods if name not in later])
+
+    @property
+    def needs(self) -> dict[str, str]:
+        """For each named method, the other rows that it learns from."""
+        known: dict[str, Any] = BRIDGES | METHODS | TUNINGS | ADAPTERS
+        needs = {name: each.needs for name, each in known.items()} | {SPARSE: "unlabelled"}
+        return {name: needs[name] for name in self.methods if needs.get(name)}
+
     @property
     def heads(self) -> list[str]:
         return [name for name in self.methods if name in METHODS]
+
+    @property
+    def tunings(self) -> list[str]:
+        return [name for name in self.methods if name in (TUNE, *TUNINGS)]
+
+    @property
+    def named(self) -> list[str]:
+        """The methods that may ship, if the user has said."""
+        return self.heads + self.tunings + [SPARSE] * (SPARSE in self.methods)

@@ -43,6 +43,10 @@ class Blend:
     def pretrained(self) -> list[str]:
         return list(dict.fromkeys(each.candidate.view.branch for each in self.picks if each.candidate.view.pretrained))
 
+    @property
+    def borrows(self) -> bool:
+        return any(each.candidate.view.borrows for each in self.picks)
+
 
 class Selector:
     """Chooses using `rows` of the scored rows, and no others. `targets` and `groups` are those of all scored rows."""
@@ -83,8 +87,12 @@ class Selector:
         )
 
     def choose(self, candidates: list[Candidate], costs: dict[str, float]) -> Blend:
-        """Blend them all, then do without what only ties: all transfer, or else one encoder after another."""
-        full = best = self.blend(candidates)
+        """Blend them all, then do without a source that adds nothing, and without encoders that only tie."""
+        full = self.blend(candidates)
+        own = [each for each in candidates if not each.view.borrows]
+        if own and full.borrows and self.gain(full, alone := self.blend(own))[0] <= 0:
+            candidates, full = own, alone
+        best = full
         if len(self.rows) < ENOUGH_ROWS or not full.pretrained:
             return full
         plain = [each for each in candidates if not each.view.pretrained]

@@ -21,10 +21,11 @@ ENOUGH_ROWS = 30  # for a standard error to mean something
 class Candidate:
     """For each strength that is kept, the best first: `scores` for the scored rows, and their calibrated `losses`.
 
-    A candidate with a `stopped` reason did not finish, and has neither.
+    A candidate with a `stopped` reason did not finish, and has neither. A tuned one has a `recipe`, and its view
+    has features for the search's `shown` rows alone.
     """
 
-    method: Method
+    method: Any
     view: View
     strengths: list[float] = field(default_factory=list)
     scores: list[np.ndarray] = field(default_factory=list)
@@ -32,10 +33,22 @@ class Candidate:
     heads: dict[float, Head] = field(default_factory=dict)
     seconds: float = 0.0
     stopped: str = ""
+    recipe: dict[str, Any] = field(default_factory=dict)
 
     @property
     def loss(self) -> float:
         return float(self.losses[0].mean())
+
+    def settle(self, scores: list[np.ndarray], goal: Goal, folds: Folds) -> None:
+        """Take the scores of each strength, and keep the best few."""
+        targets = goal.targets[judged_rows(folds)]
+        if goal.task == "class":
+            scores = [each - each.mean(1, keepdims=True) for each in scores]
+        losses = [links.losses(goal.task, calibrated(goal.task, each, targets), targets) for each in scores]
+        best = np.argsort([each.mean() for each in losses], kind="stable")[:KEPT_STRENGTHS]
+        self.strengths, self.scores, self.losses = (
+            [each[at] for at in best] for each in (self.strengths, scores, losses)
+        )
 
     def head(self, strength: float, goal: Goal) -> Head:
         """Fitted to all rows."""
@@ -56,8 +69,10 @@ def calibrated(task: str, scores: np.ndarray, targets: np.ndarray) -> np.ndarray
 
 
 def in_closed_form(method: Method, folds: Folds) -> bool:
-    return method.closed_form and (
-        not len(folds.scored) or np.bincount(folds.groups[folds.scored]).max() <= LARGEST_GROUP
+    return (
+        method.closed_form
+        and not folds.forward
+        and (not len(folds.scored) or np.bincount(folds.groups[folds.scored]).max() <= LARGEST_GROUP)
     )
 
 
@@ -83,7 +98,7 @@ def _fold_by_fold(candidate: Candidate, goal: Goal, folds: Folds, rival: Candida
             behind = min(tried, key=np.mean) - rival.losses[0][done]
             if behind.mean() > 2 * standard_error(behind, folds.groups[folds.scored][done]):
                 candidate.stopped = f"clearly behind after {number} of {len(folds.splits())} folds"
-        if rival and budget.elapsed > budget.seconds:
+        if rival and budget.over():
             candidate.stopped = "out of time"
         if candidate.stopped:
             return
@@ -97,7 +112,7 @@ def validate(
     method: Method, view: View, goal: Goal, folds: Folds, budget: Budget, rival: Candidate | None = None
 ) -> Candidate:
     start, strengths = time.perf_counter(), list(method.strengths(view, goal))
-    if goal.settings.strength:
+    if goal.settings.strength and method.name != "fade":
         strengths = [goal.settings.strength]
     candidate = Candidate(method, view, strengths if len(folds.scored) else [strengths[len(strengths) // 2]])
     learner: Any = None
@@ -109,14 +124,7 @@ def validate(
     else:
         _fold_by_fold(candidate, goal, folds, rival, budget)
     if not candidate.stopped:
-        targets = goal.targets[judged_rows(folds)]
-        if goal.task == "class":
-            candidate.scores = [each - each.mean(1, keepdims=True) for each in candidate.scores]
-        losses = [links.losses(goal.task, calibrated(goal.task, each, targets), targets) for each in candidate.scores]
-        best = np.argsort([each.mean() for each in losses], kind="stable")[:KEPT_STRENGTHS]
-        candidate.strengths, candidate.scores, candidate.losses = (
-            [each[at] for at in best] for each in (candidate.strengths, candidate.scores, losses)
-        )
+        candidate.settle(candidate.scores, goal, folds)
         if learner:
             candidate.heads = {each: learner.head(each) for each in candidate.strengths}
     candidate.seconds = time.perf_counter() - start

@@ -38,3 +38,12 @@ def sizes_axis(sizes: Sequence[int]) -> Axis:
     """A tick at each halving of the data."""
     ticks = [(each, f"{each:,.0f}") for each in max(sizes) / 2.0 ** np.arange(6) if each > min(sizes) / 1.2]
     return Axis(min(sizes) / 1.25, max(sizes) * 1.1, LEFT, RIGHT, ticks, True)
+
+
+def colour(number: int) -> str:
+    """Blue, orange, and then hues as far apart as can be."""
+    return (
+        ("#1f63c6", "#d9822b")[number]
+        if number < 2
+        else f"hsl({(137.5 * number + 215) % 360:.0f} 60% {36 + 9 * (number % 3)}%)"
+    )

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from headstart.report.figures import difference, figure, interval
+from headstart.report.transfer import sentences
+
 NAMES = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
@@ -21,25 +24,8 @@ VERDICTS = {
 }
 
 
-def figure(value: float | None, metric: str = "accuracy") -> str:
-    if value is None:
-        return "–"
-    if metric in ("mae", "rmse"):
-        return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
-    return f"{value:.3f}" if metric in ("r2", "auc", "log_loss", "ece") else f"{value:.1%}"
-
-
-def interval(estimate: dict[str, Any]) -> str:
-    value, low, high = (figure(estimate[each], estimate["metric"]) for each in ("value", "low", "high"))
-    return f"{value} (95% interval {low} to {high})"
-
-
 def _recall(of: dict[str, Any]) -> str:
     return interval({"metric": "accuracy", "value": of["recall"], "low": of["recall_low"], "high": of["recall_high"]})
-
-
-def difference(value: float, metric: str) -> str:
-    return f"{value:+.3f}" if metric == "r2" else f"{100 * value:+.1f} points"
 
 
 def _joined(names: list[str]) -> str:
@@ -47,6 +33,12 @@ def _joined(names: list[str]) -> str:
 
 
 def decision(output: dict[str, Any], asked: bool) -> str:
+    if "zero_shot" in output:
+        return f"The model knows {output['classes']:,} classes."
+    if "adaptation" in output:
+        return (
+            f"The model learns from {output['rows']:,} source rows, for {output['adaptation']['rows']:,} target rows."
+        )
     used = [each for each in output["candidates"] if each["weight"]]
     encoders = _joined(
         list(dict.fromkeys(each["encoder"] for each in used if each["pretrained"] == output["transfer"]))
@@ -55,7 +47,9 @@ def decision(output: dict[str, Any], asked: bool) -> str:
         return "Nothing in the inputs was found to predict the labels, so the model gives every input the same answer."
     if not output["tried_transfer"]:
         return f"The model is built on {encoders}, without transfer: no pretrained encoder was tried."
-    if not output["transfer"]:
+    if not (output["transfer"] or output["borrowed"]):
+        if asked or not any(each["pretrained"] for each in output["candidates"]):
+            return f"The model is built on {encoders}, without transfer."
         return (
             f"Transfer does not pay here. No pretrained encoder did clearly better than {encoders}, "
             "so the model without transfer is returned."
@@ -106,8 +100,9 @@ def summary(evidence: dict[str, Any]) -> str:
         lines += [
             f"{output['target']}: {output['rows']:,} rows, {shape[output['task']]}",
             decision(output, evidence["asked"]),
+            *sentences(output, evidence["dated"]),
         ]
-        if output["estimate"]:
+        if output.get("estimate"):
             for each in {each["metric"]: each for each in (output["estimate"], output["metric"])}.values():
                 lines.append(f"{NAMES[each['metric']]} on new data: {interval(each)}")
             for label, wanted in output["recall"].items():

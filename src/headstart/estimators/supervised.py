@@ -1,63 +1,33 @@
-"""The Python face: scikit-learn estimators."""
+"""Estimators that predict labels or numbers."""
 
 import os
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from time import perf_counter
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from headstart.data.dataset import read_dataset
-from headstart.data.labelling import with_column, with_labels
-from headstart.data.schema import lone_kind
+from headstart.data.labelling import ColumnNames, with_column, with_labels
+from headstart.data.problem import Given, Reading, read_problem, read_source, read_unlabelled
 from headstart.data.sources import as_table
-from headstart.data.spelling import find_column
-from headstart.data.table import LABEL, Table
+from headstart.data.table import LABEL
 from headstart.encoders.catalogue import entry_for
-from headstart.encoders.contract import OUTPUT
-from headstart.encoders.featurize import Extractor
-from headstart.errors import UserError
+from headstart.estimators.base import Estimator, listed, refuse_unreadable
 from headstart.model.evaluation import evaluate
-from headstart.model.folder import load_model, save_model
+from headstart.model.folder import is_model, load_model, save_model
 from headstart.model.model import Predictions
 from headstart.model.sheet import as_sheet, labels_of
 from headstart.report.report import Report
 from headstart.settings import Settings
 
-__all__ = ["Classifier", "Featurizer", "Regressor", "load"]
 
-
-def _listed(given: Any) -> list[Any]:
-    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
-
-
-def _refuse_unreadable(names: list[str], errors: dict[int, str], remedy: str = "") -> None:
-    if errors:
-        row = min(errors)
-        raise UserError(
-            f"{len(errors)} inputs cannot be read, such as {names[row][:200] or row}: {errors[row]}.{remedy}"
-        )
-
-
-class _Estimator(BaseEstimator):
-    def _note_shape(self, table: Table, others: Sequence[str]) -> None:
-        """What scikit-learn expects to be told of array and DataFrame input."""
-        if table.positional or not table.inputs:
-            self.n_features_in_ = len(table.inputs or table.frame.columns.difference(others))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
-
-
-class Supervised(_Estimator):
+class Supervised(Estimator):
     """What `Classifier` and `Regressor` share. On its own, it tells classes from numbers by the labels.
 
     Args:
@@ -70,6 +40,9 @@ class Supervised(_Estimator):
         budget: seconds.
         seed: decides the folds and the trees.
         task: "class", "multilabel" or "number", where the labels leave it unclear.
+        source: related data as `(X, y)`, or in any form that `X` takes; or the folder of an earlier model.
+        classes: a table of the classes, with descriptions or attributes; or a list of their names.
+        time: the column that dates each row.
     """
 
     _default_task: ClassVar[str | None] = None
@@ -86,6 +59,9 @@ class Supervised(_Estimator):
         budget: float = 300,
         seed: int = 0,
         task: str | None = None,
+        source: Any = None,
+        classes: Any = None,
+        time: str | None = None,
     ) -> None:
         self.encoder = encoder
         self.method = method
@@ -96,36 +72,70 @@ class Supervised(_Estimator):
         self.budget = budget
         self.seed = seed
         self.task = task
+        self.source = source
+        self.classes = classes
+        self.time = time
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+    def _request(self) -> Any:
+        from headstart.planner.request import Request
+
+        settings, encoders = Settings.parse(self.settings), [entry_for(each) for each in listed(self.encoder)]
+        request = Request(
+            encoders, listed(self.method), self.metric, dict(self.recall or {}), settings, self.budget, self.seed
+        )
+        if isinstance(self.source, str | os.PathLike) and is_model(Path(self.source)):
+            request.start_from(Path(self.source))
+        if self.classes is not None:
+            request.list_classes(self.classes)
+        return request
+
+    def fit(self, X: Any = None, y: Any = None, groups: Any = None) -> Self:
         """`X` is a list of inputs, an array, a DataFrame, a torch Dataset, or the path of a folder or table.
 
         `y` and `groups` have a value a row, or name columns of `X`. Without `y`, the labels are the class folders,
-        the Dataset's own, or the column named label.
+        the Dataset's own, or the column named label. With `source` or `classes` there need be none, and with
+        `classes` no `X` either.
         """
         from headstart.planner.plan import plan
-        from headstart.planner.request import Request
 
-        start = time.perf_counter()
-        encoders, settings = [entry_for(each) for each in _listed(self.encoder)], Settings.parse(self.settings)
-        request = Request(
-            encoders, _listed(self.method), self.metric, dict(self.recall or {}), settings, self.budget, self.seed
-        )
-        task = self.task or self._default_task
-        table, labels, indicator = with_labels(as_table(X, self.input, "train"), y, task)
-        table, group = with_column(table, groups, "group")
-        dataset = read_dataset(table, labels, group, self.input, "multilabel" if indicator else task)
-        for each in dataset.labels if indicator else ():
+        start, request, task = perf_counter(), self._request(), self.task or self._default_task
+        labels, indicator, target, source = list(y) if isinstance(y, ColumnNames) else [LABEL], list[Any](), None, None
+        if X is not None or self.classes is None:
+            table = as_table(X, self.input, "train")
+            if y is not None or (self.source is None and self.classes is None):
+                table, labels, indicator = with_labels(table, y, task)
+            table, groups = with_column(table, groups, "group")
+            target = Given(table, labels)
+            self._note_shape(table, [*labels, str(groups)])
+        if self.source is not None and request.earlier is None:
+            source = read_source(self.source, labels, self.input, task)
+        aside = {
+            purpose: name
+            for purpose, name in (("time", self.time), ("difficulty", request.settings.difficulty_column))
+            if name
+        }
+        reading = Reading(self.input, "multilabel" if indicator else task, groups, aside)
+        if target is None:
+            target, source = source, None
+        if request.classes and not any(each and each.labelled for each in (target, source)):
+            from headstart.planner.zero_shot import plan_zero_shot
+
+            dataset = read_unlabelled(target, reading)
+            self.model_, evidence = plan_zero_shot(dataset, replace(request, spent=perf_counter() - start))
+            self.report_ = Report(evidence)
+            return self
+        assert target
+        problem = read_problem(target, source, reading)
+        for each in problem.dataset.labels if indicator else ():
             each.as_indicator(indicator)
-        self._note_shape(table, [*labels, str(group)])
-        self.model_, evidence, dataset = plan(dataset, replace(request, spent=time.perf_counter() - start))
-        self.report_ = Report.of(evidence, dataset.inputs)
+        self.model_, evidence, fit = plan(problem, replace(request, spent=perf_counter() - start))
+        self.report_ = Report.of(evidence, fit.dataset.inputs, fit.company.inputs if fit.company else None)
         return self
 
     def _predictions(self, X: Any) -> Predictions:
         check_is_fitted(self, "model_")
         found = self.model_.predict(X)
-        _refuse_unreadable(found.names, found.errors, " predict_table keeps such rows, and answers the others.")
+        refuse_unreadable(found.names, found.errors, " predict_table keeps such rows, and answers the others.")
         return found
 
     def predict(self, X: Any) -> np.ndarray:
@@ -154,6 +164,13 @@ class Supervised(_Estimator):
         if y is not None:
             table, names, _ = with_labels(table, y, next(iter(self.model_.outputs.values())).target.task)
         return evaluate(self.model_, table, names, against.model_ if against else None)
+
+    def suggest(self, pool: Any, count: int = 20, hunt: Any = None) -> pd.DataFrame:
+        """The rows of `pool` most worth labelling, under their positions in it. `hunt` names a rare class to find."""
+        from headstart.tasks.suggestions import suggest
+
+        check_is_fitted(self, "model_")
+        return suggest(self.model_, self.model_.table(pool), count, hunt, self.seed)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model folder. `report_.save` writes the report, which shows training examples."""
@@ -195,54 +212,6 @@ class Regressor(RegressorMixin, Supervised):
     """A number for each input. See `Supervised` for the arguments."""
 
     _default_task = "number"
-
-
-class Featurizer(TransformerMixin, _Estimator):
-    """A pretrained encoder's features, for any scikit-learn model.
-
-    Args:
-        encoder: a model's name, a folder or a torch module; a list, for a table with several kinds of column.
-        layer: "output", a block's number, or such as "7.max"; a list gives several side by side.
-        input: "image", "text" or "sound", where the data leaves it unclear.
-        settings: as `--set`, such as `{"size": 336}`.
-    """
-
-    def __init__(
-        self,
-        encoder: Any = None,
-        *,
-        layer: int | str | Sequence[int | str] = OUTPUT,
-        input: str | None = None,
-        settings: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.encoder = encoder
-        self.layer = layer
-        self.input = input
-        self.settings = settings
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Settle the kind of input and load the encoder. A column named label is not an input."""
-        table = as_table(X, self.input, None)
-        columns = table.inputs or [name for name in table.frame.columns if not find_column(LABEL, [name])]
-        size = Settings.parse(self.settings).size
-        self.extractor_ = Extractor.fit(table, columns, self.input, _listed(self.encoder), _listed(self.layer), size)
-        self._note_shape(table, [name for name in table.frame.columns if name not in columns])
-        return self
-
-    def transform(self, X: Any) -> np.ndarray:
-        check_is_fitted(self, "extractor_")
-        matrix, names, errors = self.extractor_.extract(as_table(X, lone_kind(self.extractor_.fields), None))
-        _refuse_unreadable(names, errors)
-        return matrix
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        check_is_fitted(self, "extractor_")
-        return np.array([f"feature{at}" for at in range(self.extractor_.width)], dtype=object)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
 
 
 def load(path: str | os.PathLike[str], encoder: Any = None) -> Classifier | Regressor:

@@ -1,0 +1,26 @@
+"""100 labelled pictures and 5,000 unlabelled ones, in MNIST's format. Usage: self_taught.py FOLDER [SEEDS]."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from common import read_idx, row
+
+from headstart import Classifier
+
+METHODS = ("scratch", "sparse-coding", "autoencoder")
+
+if __name__ == "__main__":
+    (X, y), (new, truth) = (read_idx(Path(sys.argv[1]), each) for each in ("train", "t10k"))
+    table = []
+    row("seed", *METHODS)
+    for seed in range(int(sys.argv[2]) if sys.argv[2:] else 5):
+        order = np.random.default_rng(seed).permutation(len(y))
+        few = np.concatenate([order[y[order] == each][:10] for each in np.unique(y)])
+        models = (
+            Classifier(method=each, source=None if each == "scratch" else X[order[-5000:]], seed=seed)
+            for each in METHODS
+        )
+        table.append([each.fit(X[few], y[few]).score(new[:3000], truth[:3000]) for each in models])
+        row(seed, *table[-1])
+    row("mean", *np.mean(table, axis=0).tolist())

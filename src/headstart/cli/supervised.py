@@ -1,0 +1,174 @@
+"""The commands that train and use a model."""
+
+import shutil
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from headstart.cli.options import Data, Encoders, Inputs, Json, Kind, Label, Model, Seed, Set, Sheet, pairs, print_json
+from headstart.errors import UserError
+
+
+def _fraction(text: str) -> float:
+    try:
+        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        raise UserError(f"A recall is a fraction such as 0.95, not {text!r}.") from None
+
+
+def fit(
+    data: Annotated[
+        Path | None,
+        Argument(
+            metavar="[DATA]",
+            help="Class folders, or a table: CSV, TSV, JSONL, Parquet or xlsx. With --classes it can be left out.",
+        ),
+    ] = None,
+    *,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="MODEL", help="The model folder. MODEL.html is its report.")
+    ],
+    label: Label = None,
+    group: Annotated[str | None, Option(metavar="COL|subfolder", help="Rows that must never straddle a fold.")] = None,
+    source: Annotated[
+        Path | None, Option(metavar="DATA|MODEL", help="Related data, labelled or not, or an earlier model.")
+    ] = None,
+    classes: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A table: label, then a description or attributes. A class may have no example."),
+    ] = None,
+    dates: Annotated[
+        str | None, Option("--time", metavar="COL", help="Validate forward in time, and let old rows fade.")
+    ] = None,
+    kind: Kind = None,
+    task: Annotated[
+        str | None, Option(metavar="class|multilabel|number", help="What the labels are, where it is unclear.")
+    ] = None,
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="Such as macro_f1 or balanced_accuracy, for rare classes.")
+    ] = None,
+    recall: Annotated[
+        list[str] | None, Option(metavar="CLASS=0.95", help="The share of a class that must be found.")
+    ] = None,
+    encoder: Encoders = None,
+    method: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Such as probe, no-transfer, tune, lora or dann; repeatable.")
+    ] = None,
+    settings: Set = None,
+    budget: Annotated[float, Option(metavar="SECONDS", help="The time to plan for.")] = 300,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Train a model, and write a report of what was tried and how good it is."""
+    start = time.perf_counter()
+    from headstart.cli.console import showing_progress
+    from headstart.data.labelling import ColumnNames
+    from headstart.estimators.supervised import Supervised
+    from headstart.model import folder
+    from headstart.report.page import check_destination
+
+    page = Path(f"{output.resolve() if output.name in ('', '..') else output}.html")
+    folder.check_destination(output)
+    check_destination(page)
+    if data is None and classes is None:
+        raise UserError("Give the DATA to learn from, or --classes.")
+    estimator = Supervised(
+        encoder=encoder,
+        method=method,
+        input=kind,
+        metric=metric,
+        recall={name: _fraction(value) for name, value in pairs(recall, "CLASS=0.95").items()},
+        settings=pairs(settings, "KEY=VALUE"),
+        budget=budget,
+        seed=seed,
+        task=task,
+        source=source,
+        classes=classes,
+        time=dates,
+    )
+    with showing_progress():
+        estimator.fit(data, ColumnNames(label or ["label"]), group)
+    estimator.save(output)
+    found = estimator.report_
+    found.save(page)
+    found["seconds"] = round(time.perf_counter() - start, 2)
+    if as_json:
+        brief = (
+            "target",
+            "task",
+            "estimate",
+            "baseline",
+            "metric",
+            "per_class",
+            "situation",
+            "recipe",
+            "target_only",
+            "half_life",
+        )
+        outputs = [{name: each[name] for name in brief if name in each} for each in found["outputs"]]
+        print_json(
+            {name: found[name] for name in ("method", "encoders", "estimate", "baseline", "seconds", "notes")}
+            | {"outputs": outputs}
+        )
+    else:
+        print(f"{found}\nSaved the model to {output} and its report to {page}, in {found['seconds']:.0f} s.")
+
+
+def predict(
+    model: Model,
+    data: Inputs,
+    output: Sheet = None,
+    proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
+) -> None:
+    """Write CSV with a row an input, in order: input, label, confidence, unfamiliar."""
+    from headstart.cli.console import check_output, showing_progress, write_sheet
+    from headstart.estimators.supervised import load
+
+    if output:
+        check_output(output, data)
+    with showing_progress():
+        sheet = load(model).predict_table(data, proba)
+    if "error" in sheet:
+        print(f"{(sheet['error'] != '').sum()} inputs cannot be read: see the column error.", file=sys.stderr)
+    write_sheet(sheet, output)
+
+
+def evaluate(
+    model: Model,
+    data: Data,
+    label: Annotated[list[str] | None, Option(metavar="COL", help="The label column. [default: as at fit]")] = None,
+    against: Annotated[
+        Path | None, Option(metavar="OLD", help="Exit 1 if MODEL is clearly worse than this model.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Score a model on labelled data."""
+    from headstart.cli.console import showing_progress
+    from headstart.data.labelling import ColumnNames
+    from headstart.estimators.supervised import load
+    from headstart.report.words import evaluation
+
+    with showing_progress():
+        scores = load(model).evaluate(data, ColumnNames(label) if label else None, load(against) if against else None)
+    print_json(scores) if as_json else print(evaluation(scores))
+    if against and any(each["against"]["verdict"] == "worse" for each in scores.get("outputs", {"": scores}).values()):
+        raise typer.Exit(1)
+
+
+def demo(
+    output: Annotated[Path, Option("-o", "--output", metavar="FOLDER", help="Where to put it.")] = Path(
+        "headstart-demo"
+    ),
+) -> None:
+    """Train on a small model-written example of support messages, and predict new ones."""
+    example = Path(__file__).parent.parent / "example"
+    fit(example / "train.csv", output=output / "model", encoder=["all-MiniLM-L6-v2"])
+    for name in ("train.csv", "new.csv"):
+        if not (output / name).exists():
+            shutil.copyfile(example / name, output / name)
+    print(f"\n$ headstart predict {output / 'model'} {output / 'new.csv'}")
+    predict(output / "model", example / "new.csv")

@@ -1,0 +1,1 @@
+"""Methods for a target without labels, beside a labelled source."""

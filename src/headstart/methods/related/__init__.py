@@ -1,0 +1,1 @@
+"""Methods for a target with a few labels, beside a labelled source."""

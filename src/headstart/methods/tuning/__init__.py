@@ -1,0 +1,1 @@
+"""Methods that change an encoder's weights. All are recipes for the one training loop."""

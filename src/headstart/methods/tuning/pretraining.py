@@ -1,0 +1,59 @@
+"""Self-taught learning: the network learns from unlabelled rows before it is tuned."""
+
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from headstart.errors import UserError
+from headstart.methods.tuning.ways import Last, Tuning
+
+if TYPE_CHECKING:
+    from headstart.methods.tuning.tuner import Tuner
+
+DECODER_RATE = 3e-3
+STEPS = 150  # for each layer
+
+
+class Autoencoder(Tuning):
+    """Each convolution in turn learns to rebuild its input from a damaged copy (Masci et al. 2011)."""
+
+    name, needs = "autoencoder", "unlabelled"
+    from_scratch = once_on_others = True
+    defaults: ClassVar = {"augment": "light"}
+
+    def prepare(self, tuner: "Tuner") -> None:
+        from torch import nn
+
+        from headstart.training.loop import Group
+        from headstart.training.pretexts import Rebuilding
+
+        layers: Any = tuner.student.backbone.model
+        kinds = [type(each) for each in layers] if isinstance(layers, nn.Sequential) else []
+        if nn.Conv2d not in kinds:
+            raise UserError(f"The method {self.name} needs pictures, and small-cnn or a Sequential of convolutions.")
+        ends = [at for at, kind in enumerate(kinds) if kind in (nn.Flatten, nn.Linear, nn.AdaptiveAvgPool2d)]
+        starts = [at for at, kind in enumerate(kinds) if kind is nn.Conv2d]
+        for first, last in pairwise([*starts, min(ends, default=len(kinds))]):
+            objective = Rebuilding(tuner.student, tuner.material.unlabelled, first, last)
+            weights = [each for part in (layers[first:last], objective.decoder) for each in part.parameters()]
+            tuner.pretrain(
+                objective, [Group([each for each in weights if each.requires_grad], DECODER_RATE)], STEPS, first
+            )
+        tuner.student.take_statistics(tuner.material.unlabelled)
+        tuner.restart()
+
+
+class MaskedLanguage(Last):
+    """Pretraining goes on in the user's own texts (Gururangan et al. 2020)."""
+
+    name, needs = "masked-language", "unlabelled"
+    once_on_others = True
+
+    def prepare(self, tuner: "Tuner") -> None:
+        from headstart.training.loop import Group
+        from headstart.training.pretexts import MaskedWords
+
+        objective = MaskedWords(tuner.student, tuner.material.unlabelled)
+        # The new decoder learns alone at first, or its noise would undo what the encoder knows.
+        groups = [Group(each.weights, each.rate / 2, 0.2) for each in tuner.groups()]
+        tuner.pretrain(objective, [*groups, Group(list(objective.decoder.parameters()), DECODER_RATE)], 0)
+        tuner.restart()

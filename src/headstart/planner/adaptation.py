@@ -1,0 +1,202 @@
+"""Whether and how to adapt to a target without labels. Source-only training stays unless the evidence is clear.
+
+No target label exists, so an adapter is rehearsed on the source: half of its rows play the target, with their class
+shares made as uneven as the target's seem to be. That shows what the adapter costs where the features have not moved.
+What it could gain is at most what the model has lost, which the fall in its confidence on the target shows.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from headstart.encoders.contract import Features
+from headstart.errors import UserError
+from headstart.heads import links
+from headstart.heads.decision import fit_decision
+from headstart.heads.linear import Scaler, stacked
+from headstart.heads.novelty import fit_novelty
+from headstart.methods import ADAPTERS, TUNINGS
+from headstart.methods.adaptation.contract import Adapted, Adapter, Shift
+from headstart.model.model import Member, Model, Output
+from headstart.planner import shift_report
+from headstart.planner.borrowing import best_ridge
+from headstart.planner.fit import COMPANY_SHARE, Fit
+from headstart.planner.request import SOURCE_ONLY
+from headstart.planner.search import Search
+from headstart.planner.sources import Source
+from headstart.planner.validation import ENOUGH_ROWS, standard_error
+
+CLEAR_FALL, CLEAR_ROOM = 0.10, 0.05  # in confidence; and in what is left of that after the rehearsal's cost
+HARMLESS = 0.015
+FEW_CLASSES = 3  # with so few, a move of the features and a change in shares look alike
+ALIKE = 0.6  # an AUC
+MOST_REHEARSED = 2000
+
+
+@dataclass
+class Rehearsal:
+    """The adapter's gain in accuracy over source-only, its standard error, and the factor that calibrates it."""
+
+    gain: float = 0.0
+    error: float = 1.0
+    factor: float = 1.0
+
+    @property
+    def helps(self) -> bool:
+        return self.gain > max(2 * self.error, HARMLESS)
+
+
+def _scores(shift: Shift, adapted: Adapted) -> np.ndarray:
+    """Relative to the prior."""
+    own = adapted.head.scores(shift.target) if adapted.head else np.log(shift.start + 1e-12) - shift.prior
+    return np.asarray(own + adapted.bias, np.float32)
+
+
+def rehearse(adapter: Adapter, shift: Shift) -> Rehearsal:
+    rng, count = np.random.default_rng(shift.seed), min(len(shift.targets), MOST_REHEARSED)
+    if shift.task != "class" or count < 2 * ENOUGH_ROWS:
+        return Rehearsal()
+    seeming = (np.bincount(shift.start.argmax(1), minlength=shift.targets.shape[1]) + 1) / (shift.targets.sum(0) + 1)
+    if adapter.name == "class-shares":
+        seeming = np.exp(adapter.adapt(shift).bias)
+    chance = np.maximum(seeming / np.quantile(seeming, 0.75), 0.15)
+    ours, theirs = np.arange(0, count, 2), np.arange(1, count, 2)
+    theirs = theirs[rng.random(len(theirs)) < shift.targets[theirs] @ chance]
+    if len(theirs) < ENOUGH_ROWS / 2:
+        return Rehearsal()
+    staged, truth = (
+        replace(shift, source=shift.source[ours], targets=shift.targets[ours], target=shift.source[theirs]),
+        shift.targets[theirs],
+    )
+    staged.start = links.predict("class", staged.ridge(staged.source).scores(staged.target) + staged.prior)
+    scores = _scores(staged, adapter.adapt(staged))
+    before, after = (truth[np.arange(len(truth)), each.argmax(1)] for each in (staged.start, scores + staged.prior))
+    factor = links.temperature("class", scores - scores.mean(1, keepdims=True), truth)
+    return Rehearsal(float((after - before).mean()), standard_error(after - before, theirs), factor or 1.0)
+
+
+def _only_shares_differ(shift: Shift) -> bool:
+    """Whether the sets look alike once the directions between the class means are taken out."""
+    if issparse(shift.source):
+        return False
+    means = shift.targets.T @ shift.source / np.maximum(shift.targets.sum(0), 1)[:, None]
+    axes = np.linalg.svd(means - means.mean(0), full_matrices=False)[2][: len(means) - 1]
+    source, target = (each - each @ axes.T @ axes for each in (shift.source, shift.target))
+    return (
+        len(axes) < shift.source.shape[1]
+        and shift_report.separation(replace(shift, source=source, target=target)) < ALIKE
+    )
+
+
+def choose(shift: Shift, fall: float) -> tuple[Adapter | None, dict[str, Rehearsal]]:
+    tried: dict[str, Rehearsal] = {}
+    if shift.task != "class" or shift.target.shape[0] < max(ENOUGH_ROWS, 3 * shift.targets.shape[1]):
+        return None, tried
+    manifold, shares = ADAPTERS["meda"], ADAPTERS["class-shares"]
+    if _only_shares_differ(shift) and tried.setdefault(shares.name, rehearse(shares, shift)).helps:
+        return shares, tried
+    if manifold.applies(shift):
+        own = tried[manifold.name] = rehearse(manifold, shift)
+        safe = own.error < 1 and (shift.targets.shape[1] > FEW_CLASSES or own.gain > -HARMLESS)
+        if safe and fall >= CLEAR_FALL and fall + own.gain >= CLEAR_ROOM:
+            return manifold, tried
+    return None, tried
+
+
+def _shift(fit: Fit, search: Search, source: Source, start: np.ndarray) -> tuple[Shift, str, Scaler]:
+    """On the encoder's most promising tap. The one that suits the source best may be particular to the source."""
+    assert fit.company
+    tap, order = next(iter(source.features)), np.random.default_rng(search.goal.seed).permutation(len(search.rows))
+    own, targets = source.features[tap][search.rows[order]], search.goal.targets[order]
+    view = source.view_of(tap, stacked(own, fit.company.features(source, tap)))
+    ours, theirs = view.features[: len(order)], view.features[len(order) :]
+    penalty, factor, _ = best_ridge(search.goal.task, ours, targets)
+    return (
+        Shift(search.goal.task, ours, targets, theirs, start, penalty, factor or 1.0, search.goal.seed),
+        tap,
+        view.scaler,
+    )
+
+
+def _predicted(fit: Fit, output: Output) -> np.ndarray:
+    assert fit.company
+    sources = {each.name: each for each in fit.plain + fit.sources}
+    features = {name: Features({}) for name in sources}
+    for member in output.members:
+        features[member.branch].taps[member.tap] = fit.company.features(sources[member.branch], member.tap)
+    return output.predict(features, len(fit.company))
+
+
+def adapt(fit: Fit, search: Search, output: Output, found: dict[str, Any]) -> tuple[Output, dict[str, Any]]:
+    """From the source-only output and its evidence, to those for the target."""
+    company, asked, task = fit.company, fit.request.methods, search.goal.task
+    assert company
+    used = {each.branch for each in output.members}
+    lead = ([each for each in fit.best_sources(used) if each.kind != "table"] or fit.best_sources() or fit.plain)[0]
+    if search is fit.searches[0]:
+        company.fit_into(
+            [each for each in fit.sources if each.name in used or each is lead], COMPANY_SHARE * fit.budget.left
+        )
+    start = _predicted(fit, output)
+    shift, tap, scaler = _shift(fit, search, lead, start)
+    held = links.predict(task, search.so_far().scores(np.arange(len(search.judged))))
+    fall = float(held.max(1).mean() - start.max(1).mean()) if task == "class" else 0.0
+    named = [ADAPTERS[name] for name in asked if name in ADAPTERS]
+    if len(named) > 1:
+        raise UserError("Without target labels, adapters cannot be compared or blended. Name one.")
+    adapter, tried = (
+        (named[0] if named else None, dict[str, Rehearsal]()) if asked or not search.learnable else choose(shift, fall)
+    )
+    points, tuned = None, next((each for each in fit.sources if each.name in used and each.groups is not None), None)
+    if adapter:
+        if not adapter.applies(shift):
+            raise UserError(f"The method {adapter.name} does not apply to this data with these encoders.")
+        own, adapted = (
+            tried.setdefault(adapter.name, tried.get(adapter.name) or rehearse(adapter, shift)),
+            adapter.adapt(shift),
+        )
+        if adapted.head:
+            members, bias = (
+                [Member(lead.name, tap, scaler, adapted.head, own.factor)],
+                shift.prior + own.factor * adapted.bias,
+            )
+        else:
+            members, bias = output.members, output.bias + adapted.bias
+        output, points = replace(output, members=members, bias=bias), adapted.points
+        if adapted.head and task != "number":
+            held_out = links.predict(
+                task, shift.prior + own.factor * (adapted.head.scores(shift.source) + adapted.bias)
+            )
+            output.decision = fit_decision(task, held_out, shift.targets, search.metric, {})
+    elif tuned:
+        (own_tap,) = tuned.features
+        points = tuned.features[own_tap], company.features(tuned, own_tap)
+    way = adapter or TUNINGS.get(found["method"])
+    adaptation = {
+        "rows": len(company),
+        "source_estimate": found["estimate"],
+        "fall": fall if task == "class" else None,
+        "rehearsals": {name: each.gain for name, each in tried.items() if each.error < 1},
+        "assumes": getattr(way, "assumes", ""),
+        **shift_report.describe(shift, points, fit.dataset.inputs, company.inputs),
+    }
+    return output, found | {
+        "estimate": None,
+        "baseline": None,
+        "method": way.name if way else SOURCE_ONLY,
+        "adaptation": adaptation,
+        "suspects": [],
+    }
+
+
+def watch_target(fit: Fit, model: Model) -> None:
+    """The model is for the target, so it is the target's rows that are familiar, given enough of them."""
+    assert fit.company
+    sources = {each.name: each for each in fit.plain + fit.sources}
+    for watch in model.watches if len(fit.company) >= ENOUGH_ROWS else ():
+        features = fit.company.features(sources[watch.branch], watch.tap)
+        if not issparse(features):
+            view = sources[watch.branch].view_of(watch.tap, features, unit=False)
+            watch.scaler, watch.detector = view.scaler, fit_novelty(view.features, np.arange(view.rows))

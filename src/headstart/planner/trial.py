@@ -1,0 +1,166 @@
+"""One tuning job, fold by fold, to a candidate and the encoder that ships with it."""
+
+import time
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from headstart.data.folds import plan_folds, sample, strata_of
+from headstart.errors import DivergedError
+from headstart.heads import links
+from headstart.methods.contract import View
+from headstart.methods.tuning.material import Material, Rows
+from headstart.methods.tuning.sizing import Job
+from headstart.methods.tuning.tuner import Tuner
+from headstart.planner.search import Search
+from headstart.planner.sources import Source
+from headstart.planner.validation import ENOUGH_ROWS, Candidate, calibrated, in_closed_form, standard_error
+from headstart.recipe import Recipe
+from headstart.training.stopping import Weights
+
+MOST_FOLDS = 3
+ENOUGH_SCORED = 600  # rows; once these are scored, more folds are not worth their time
+HELD = (1000, 3000)  # the fewest and most rows that large data holds out
+NEARLY_ALL = 0.85  # a run on this share of the rows ships as it is
+WORTH = 0.05  # the share of the loss that tuning must stand a chance to remove
+Split = tuple[np.ndarray, np.ndarray]
+
+
+def splits_for(search: Search) -> list[Split]:
+    """As `Folds.splits`, but fewer and only as many as are needed. Large data holds out about a tenth."""
+    folds, goal = search.folds, search.goal
+    if len(folds.scored) and not folds.forward and goal.settings.folds > MOST_FOLDS:
+        coarse = plan_folds(goal.task, goal.targets, folds.groups, MOST_FOLDS, goal.seed, folds.fold < 0).fold
+        folds = replace(folds, fold=coarse) if (coarse[folds.scored] >= 0).all() else folds
+    splits = folds.splits()[::-1]
+    enough = 1 + int(np.searchsorted(np.cumsum([len(held) for _, held in splits]), ENOUGH_SCORED))
+    if enough > 1 or not splits or folds.forward:
+        return splits[:enough]
+    held, rng = splits[0][1], np.random.default_rng(goal.seed)
+    rows, share = folds.scored[held], np.clip(len(search.rows) / 10, *HELD) / len(held)
+    held = held[sample(folds.groups[rows], strata_of(goal.task, goal.targets[rows]), min(1, share), rng)]
+    return [(np.setdiff1d(np.arange(len(search.rows)), folds.scored[held]), held)]
+
+
+def runs_for(search: Search) -> list[int]:
+    """The rows of each run, the last being the one that ships."""
+    sizes = [len(training) for training, _ in splits_for(search)]
+    return sizes if sizes and sizes[-1] >= NEARLY_ALL * len(search.rows) else [*sizes, len(search.rows)]
+
+
+class Trial:
+    """`base` is the source whose encoder is tuned. An `asked` job is never given up for being behind."""
+
+    def __init__(self, search: Search, job: Job, material: Material, base: Source, name: str, asked: bool) -> None:
+        self.search, self.job, self.material, self.base, self.name, self.asked = (
+            search,
+            job,
+            material,
+            base,
+            name,
+            asked,
+        )
+        self.rows = Rows(search.rows, search.goal.targets, search.folds.groups, search.difficulty)
+        self.scores = np.zeros((len(search.judged), search.goal.outputs), np.float32)
+        self.done = np.zeros(len(search.judged), bool)
+        self.features: dict[int, np.ndarray] = {}
+        self.frozen = [each for each in search.finished if each.view.branch == base.name and each.view.bare]
+        exact = [each for each in self.frozen if in_closed_form(each.method, search.folds) and len(search.folds.scored)]
+        self.probe = None if job.scope.fresh else min(exact, key=lambda each: each.loss, default=None)
+        self.handicap = np.zeros_like(self.scores)
+
+    def _even(self) -> np.ndarray:
+        """The scores so far, with what a closed-form head gains from the rows that the fold had to do without.
+
+        Those heads leave out one group at a time. Uncorrected, tuning would seem worse for having less to learn from.
+        """
+        task, truth = self.search.goal.task, self.rows.targets[self.search.judged[self.done]]
+        scores = self.scores[self.done]
+        if self.probe is None:
+            return scores
+        ours, theirs = (links.temperature(task, each, truth) for each in (scores, self.probe.scores[0][self.done]))
+        return scores + np.float32(theirs / ours if ours else 0) * self.handicap[self.done]
+
+    def _hope(self) -> float:
+        """The share of the best frozen head's loss that it may remove, alone or beside it: mean plus error."""
+        task, rows = self.search.goal.task, self.search.judged[self.done]
+        rival, truth = min(self.frozen or self.search.finished, key=lambda each: each.loss), self.rows.targets[rows]
+        theirs, ours = (calibrated(task, each, truth) for each in (rival.scores[0][self.done], self._even()))
+        before = links.losses(task, theirs, truth)
+        best = max((before - links.losses(task, each, truth) for each in (ours, (ours + theirs) / 2)), key=np.mean)
+        return float((best.mean() + standard_error(best, self.rows.groups[rows])) / max(before.mean(), 1e-9))
+
+    def _score(self, tuner: Tuner, training: np.ndarray, held: np.ndarray) -> None:
+        if probe := self.probe:
+            head = probe.method.learner(probe.view.take(training), self.search.goal.take(training)).head(
+                probe.strengths[0]
+            )
+            self.handicap[held] = probe.scores[0][held] - head.scores(probe.view.features[self.search.judged[held]])
+        features = tuner.student.features(self.search.rows[self.search.judged[held]])
+        self.scores[held], self.done[held] = tuner.scores(features), True
+        self.features |= dict(zip(held.tolist(), features, strict=True))
+
+    def _fit(self, tuner: Tuner, rows: Rows) -> None:
+        try:
+            tuner.fit(rows)
+        except KeyboardInterrupt:
+            self.search.budget.interrupted = True
+
+    def _train(self, tuner: Tuner) -> str:
+        """Why it was given up, if it was. Cut short, it keeps the finished runs, or else the one under way."""
+        search, splits, runs = self.search, splits_for(self.search), list[Weights]()
+        for training, held in splits or [(np.arange(len(search.rows)), search.judged)]:
+            self._fit(tuner, self.rows.take(training))
+            if not (search.budget.over() and runs):
+                self._score(tuner, training, held)
+                runs.append(tuner.weights())
+            if not self.asked and self.done.sum() >= ENOUGH_ROWS and self._hope() < WORTH:
+                return f"no gain in sight after {len(runs)} of {len(splits)} folds"
+            if search.budget.over():
+                break
+        if not self.asked and len(runs) < len(splits) and self.done.sum() < min(ENOUGH_SCORED, len(self.done)) / 2:
+            return "out of time"
+        if splits and len(runs_for(search)) > len(splits) and not search.budget.over():
+            self._fit(tuner, self.rows)
+        if search.budget.over():
+            tuner.adopt(runs[-1:] if tuner.scope.fresh else runs)
+        return ""
+
+    def run(self) -> Source | None:
+        """Adds its candidate to the search. If it scored only some rows, all candidates are judged on those."""
+        search, job, start = self.search, self.job, time.perf_counter()
+        # An asked job is owed its first run, as an encoder is owed one pass.
+        tuner = Tuner(
+            job.way, job.scope, job.recipe, self.material, search.goal.seed,
+            lambda: search.budget.over() and (search.budget.interrupted or not self.asked or bool(self.done.any())),
+        )  # fmt: skip
+        search.budget.checkpoints.append(tuner.checkpoints)
+        try:
+            stopped = self._train(tuner)
+        except DivergedError as error:
+            stopped = f"it diverged: {error}"
+        pretrained = self.base.pretrained and job.scope.fresh != 1
+        view = View(self.name, tuner.student.tap, self.base.kind, pretrained, tuner.lesson.scaler, None)
+        view.borrows = bool(job.way.needs)
+        candidate = Candidate(job.way, view, [0.0], stopped=stopped, recipe=settled(job.recipe))
+        source = None
+        if not stopped:
+            scores = self._even()
+            search.narrow(np.flatnonzero(self.done))
+            candidate.settle([scores], search.goal, search.folds)
+            candidate.heads[0.0] = tuner.lesson.linear()
+            view.features = view.scaler(tuner.student.features(search.rows[search.shown]))
+            held = {view.tap: np.array([self.features[at] for at in np.flatnonzero(self.done).tolist()])}
+            source = Source(
+                self.base.columns, self.base.kind, tuner.network(), pretrained, self.base.sizes, self.name, held
+            )
+            source.cost, source.groups = self.base.cost, search.folds.groups[search.judged]
+            source.seconds = time.perf_counter() - start
+        candidate.seconds = time.perf_counter() - start
+        search.candidates.append(candidate)
+        return source
+
+
+def settled(recipe: Recipe) -> dict[str, object]:
+    """The settings that differ from the defaults."""
+    return {name: value for name, value in asdict(recipe).items() if value != getattr(Recipe, name)}

@@ -1,0 +1,180 @@
+"""Which ways to tune are tried, on which encoder, and for how long."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from headstart.data.dataset import Dataset
+from headstart.encoders.backbones import OwnModule
+from headstart.encoders.catalogue import SMALL
+from headstart.encoders.contract import block_of
+from headstart.encoders.network import Network
+from headstart.encoders.small import small_network
+from headstart.errors import UserError
+from headstart.methods import TUNINGS
+from headstart.methods.tuning.material import Material, Rows
+from headstart.methods.tuning.sizing import FEWEST_EPOCHS, Job, Sizer
+from headstart.methods.tuning.ways import Tuning
+from headstart.planner.company import Company
+from headstart.planner.request import TUNE
+from headstart.planner.search import Search
+from headstart.planner.situation import Situation
+from headstart.planner.sources import Source, frontend_for
+from headstart.planner.trial import Trial, runs_for
+from headstart.progress import log
+from headstart.training.anatomy import is_untrained
+
+FULL_SHARE = 1000  # with fewer rows than this, unasked tuning gets that share of the time left
+MARGIN = 0.9  # of the time left; the rest is for a plan that turns out slow
+
+
+@dataclass
+class Subject:
+    """An encoder that can be tuned, on the columns of `base`."""
+
+    base: Source
+    network: Network
+    top: int = 0
+    untrained: bool = False
+
+
+def small_subjects(plain: list[Source], dataset: Dataset, size: int) -> list[Subject]:
+    """An untrained network for each column of pictures, and one for a table's numbers."""
+    subjects = []
+    for each in (each for each in plain if each.kind in SMALL):
+        columns = [name for name in each.columns if each.kind == "image" or dataset.inputs.frame[name].dtype == float]
+        if columns:
+            frontend = frontend_for(dataset, each, size) if each.kind == "image" else None
+            network = small_network(SMALL[each.kind], frontend, len(columns))
+            subjects.append(
+                Subject(Source(columns, each.kind, network, False, each.sizes, network.name), network, 0, True)
+            )
+    return subjects
+
+
+def material_for(subject: Subject, dataset: Dataset, search: Search, company: Company | None) -> Material:
+    """Its items are the labelled rows, and then those of the company."""
+    frames = [dataset.inputs.frame, *([company.inputs.frame] if company else [])]
+    items = [item for frame in frames for item in subject.network.items(frame[subject.base.columns])]
+    material = Material(subject.network, items, search.goal.task, search.goal.outputs, subject.base.features)
+    backbone = subject.network.backbone
+    material.untrained, material.top = isinstance(backbone, OwnModule) and is_untrained(backbone), subject.top
+    if company:
+        material.unlabelled, material.adapting = np.arange(len(dataset), len(items)), company.what == "target"
+        if labels := company.labels.get(search.target.name):
+            rows = material.unlabelled[labels.known]
+            material.source, material.source_task = Rows(rows, labels.matrix[labels.known], rows), labels.target.task
+            material.same_task = labels.target is search.target
+    return material
+
+
+class Tuners:
+    """Runs the jobs of one search. `sources` gets each tuned encoder that may ship."""
+
+    def __init__(
+        self, search: Search, dataset: Dataset, subjects: list[Subject], situation: Situation, company: Company | None
+    ) -> None:
+        self.search, self.dataset, self.situation, self.company = search, dataset, situation, company
+        self.request, self.budget, self.subjects = search.request, search.budget, subjects
+        self.sources: list[Source] = []
+        self._invited = any(each.name in SMALL.values() for each in self.request.encoders)
+
+    @cached_property
+    def _best_taps(self) -> dict[str, str]:
+        """For each encoder that ran, the best first."""
+        ranked = sorted((each for each in self.search.finished if each.view.bare), key=lambda each: each.loss)
+        taps: dict[str, str] = {}
+        for each in ranked:
+            taps.setdefault(each.view.branch, each.view.tap)
+        return taps
+
+    def _subjects(self, way: Tuning) -> list[Subject]:
+        order = list(self._best_taps)
+        pretrained = sorted(
+            (each for each in self.subjects if not each.untrained and each.base.name in order),
+            key=lambda each: order.index(each.base.name),
+        )
+        small = [each for each in self.subjects if each.untrained]
+        named = {each.name for each in self.request.encoders}
+        if asked_small := [each for each in small if each.network.name in named]:
+            return asked_small
+        return (small if way.from_scratch and not named else []) or pretrained or small
+
+    def _job(self, way: Tuning, given: dict[str, Any], seconds: float) -> tuple[Subject, Material, Job]:
+        """On the best encoder for which the time allows a fair run; failing that, the job that comes nearest."""
+        found = []
+        for subject in self._subjects(way):
+            if self.company and way.needs and subject.base.pretrained:
+                self.company.fit_into([subject.base], seconds / 6)
+            material = material_for(subject, self.dataset, self.search, self.company if way.needs else None)
+            block = block_of(self._best_taps.get(subject.base.name, "output"))
+            own = {"blocks": block} if way.name == "cut" and block and block < material.depth else {}
+            job = Sizer(material, runs_for(self.search)).job(way, own | given, seconds)
+            found.append((subject, material, job))
+            if job.seconds <= seconds and job.recipe.epochs >= given.get("epochs", FEWEST_EPOCHS):
+                return found[-1]
+        if not found:
+            raise UserError(f"The method {way.name} needs a network to train, and there is none for this data.")
+        return min(found, key=lambda each: each[2].seconds / each[2].recipe.epochs)
+
+    def _run(self, subject: Subject, material: Material, job: Job, asked: bool) -> bool:
+        """Whether the job is now part of the best blend."""
+        name = f"{subject.base.name}, {job.way.name}"
+        if self.search.target.name != self.dataset.labels[0].target.name:
+            name += f" for {self.search.target.name}"
+        if again := sum(each.view.branch.startswith(name) for each in self.search.candidates):
+            name += f" {again + 1}"
+        self.budget.spend(name, job.seconds, regardless=True)
+        source = Trial(self.search, job, material, subject.base, name, asked).run()
+        if source is None:
+            log.info("Dropped %s: %s", name, self.search.candidates[-1].stopped)
+            return False
+        self.sources.append(source)
+        return any(each.candidate.view.branch == name for each in self.search.so_far().picks)
+
+    def run_asked(self, first: list[str], inherited: dict[str, Any]) -> None:
+        """Each method that the user named, with each combination of their settings. They share the time left."""
+        names = [(first + self.situation.order)[0] if name == TUNE else name for name in self.request.tunings]
+        jobs = [(TUNINGS[name], inherited | given) for name in names for given in self.request.settings.recipes()]
+        seconds = MARGIN * self.budget.left / max(1, len(jobs))
+        for number, (way, given) in enumerate(jobs):
+            if number and self.budget.over():
+                self.budget.skip(f"{way.name} with {given}", "the time was up")
+            else:
+                self._run(*self._job(way, given, seconds), asked=True)
+
+    def _ideas(self, first: list[str]) -> Iterator[Tuning]:
+        for name in dict.fromkeys(first + self.situation.order):
+            way = TUNINGS[name]
+            best = self._subjects(way)[:1]
+            if (
+                best
+                and best[0].untrained == way.from_scratch
+                and (self._invited or not way.from_scratch or best[0].base.kind == "image")
+            ):
+                yield way
+
+    def run_unasked(self, first: list[str], inherited: dict[str, Any]) -> None:
+        """The first way that the time allows. While that pays, it is tried again with augmentation or a curriculum."""
+        seconds = MARGIN * self.budget.left * (1 if self._invited else min(1, len(self.search.rows) / FULL_SHARE))
+        recipes, refused = self.request.settings.recipes(), []
+        for way in self._ideas(first):
+            subject, material, job = self._job(way, inherited | recipes[0], seconds / len(recipes))
+            if job.seconds > seconds or job.recipe.epochs < recipes[0].get("epochs", FEWEST_EPOCHS):
+                refused.append((way.name, job.seconds * FEWEST_EPOCHS / job.recipe.epochs))
+                continue
+            same = {"blocks": job.recipe.blocks, "epochs": job.recipe.epochs} | inherited
+            variants = [{"augment": "flip"}] * (subject.base.kind != "text") + [{"curriculum": "loss"}]
+            paid = self._run(subject, material, job, asked=False)
+            for given in recipes[1:] or [each for each in variants if not each.keys() & recipes[0].keys()]:
+                seconds -= job.seconds
+                job = Sizer(material, runs_for(self.search)).job(way, same | recipes[0] | given, seconds)
+                if not (paid or recipes[1:]) or job.seconds > seconds or not self.budget.affords(job.seconds):
+                    break
+                paid = self._run(subject, material, job, asked=False)
+            return
+        for name, needed in refused:
+            self.budget.skip(name, f"its {max(1, round(needed)):,} s are more than the budget leaves for tuning")

@@ -1,0 +1,1 @@
+"""Jobs whose result is not a label for each row."""

@@ -1,0 +1,75 @@
+"""Objectives that need no labels: rebuilding a layer's input, and filling in masked words."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from headstart.errors import UserError
+from headstart.training.student import Student
+
+NOISE = 0.3  # of the input's spread
+MASKED = 0.15
+MASKS = ("[MASK]", "<mask>")
+
+
+class Rebuilding(nn.Module):
+    """Layers `first` to `last` of a convolutional network, as a denoising autoencoder of what comes before them."""
+
+    def __init__(self, student: Student, rows: np.ndarray, first: int, last: int) -> None:
+        super().__init__()
+        self.student, self.rows, self.first, self.last = student, rows, first, last
+        with student.evaluating():
+            given = self._input(np.arange(1))
+            code = student.backbone.model[first:last](given)
+        self.decoder = nn.Conv2d(code.shape[1], 4 * given.shape[1], 3, padding=1, device=given.device)
+
+    def _input(self, batch: np.ndarray) -> torch.Tensor:
+        (pixels,) = self.student.batch([(row, 0) for row in self.rows[batch].tolist()]).values()
+        with self.student.evaluating():
+            return self.student.backbone.model[: self.first](pixels.contiguous(memory_format=torch.channels_last))
+
+    def forward(self, batch: np.ndarray, progress: float) -> torch.Tensor:
+        given = self._input(batch)
+        kept = torch.rand_like(given[:, :1]) > NOISE
+        code = self.student.backbone.model[self.first : self.last](given * kept)
+        rebuilt = nn.functional.adaptive_avg_pool2d(
+            nn.functional.pixel_shuffle(self.decoder(code), 2), (given.shape[2], given.shape[3])
+        )
+        return (rebuilt - given).square().mean() / (given.var() + 1e-6)
+
+
+class MaskedWords(nn.Module):
+    """Guesses hidden tokens, among those that the texts use, through the encoder's own table (Devlin et al. 2019)."""
+
+    def __init__(self, student: Student, rows: np.ndarray) -> None:
+        super().__init__()
+        vocabulary: Any = getattr(student.network.frontend, "vocabulary", None)
+        masks = [vocabulary.tokenizer.token_to_id(each) for each in MASKS] if vocabulary else []
+        if not (masks := [each for each in masks if each is not None]):
+            raise UserError(f"{student.network.name} has no mask token, so it cannot be trained on masked words.")
+        self.student, self.rows, self.mask = student, rows, masks[0]
+        table = student.backbone.model.get_input_embeddings().weight
+        used = {token for row in rows.tolist() for window in student.windows(row) for token in window}
+        self.tokens = torch.tensor(sorted(used), device=table.device)
+        self.table = table[self.tokens].detach()
+        width = student.backbone.model.config.hidden_size
+        self.decoder = nn.Sequential(
+            nn.Linear(width, table.shape[1]),
+            nn.GELU(),
+            nn.LayerNorm(table.shape[1]),
+            nn.Linear(table.shape[1], table.shape[1]),
+        )
+        self.decoder.to(table.device)
+
+    def forward(self, batch: np.ndarray, progress: float) -> torch.Tensor:
+        inputs = self.student.batch(self.student.draw_windows(self.rows[batch]))
+        ids = inputs["input_ids"]
+        chance = torch.rand(ids.shape, device=ids.device) + 2 * (1 - inputs["attention_mask"])
+        hidden = chance <= max(MASKED, float(chance.min()))
+        states = self.student.backbone(**inputs | {"input_ids": ids.masked_fill(hidden, self.mask)})[
+            "last_hidden_state"
+        ]
+        scores = self.decoder(states[hidden]) @ self.table.T
+        return nn.functional.cross_entropy(scores.float(), torch.searchsorted(self.tokens, ids[hidden]))
