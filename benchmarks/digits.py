@@ -1,14 +1,26 @@
-"""MNIST to MNIST-M with the small CNN. The folder holds mnist.npz, and photos in backgrounds/."""
+"""MNIST to MNIST-M with a small CNN. The folder holds mnist.npz, and photos in backgrounds/."""
 
 import argparse
 import time
 from pathlib import Path
 
 import numpy as np
+import torch
 from common import row
 from PIL import Image
+from torch import nn
 
 from headstart import Classifier
+
+
+def network() -> nn.Module:
+    """The paper's feature extractor, with batch normalisation."""
+    stages = [
+        (nn.Conv2d(before, after, 5), nn.MaxPool2d(2), nn.BatchNorm2d(after), nn.ReLU())
+        for before, after in ((3, 32), (32, 48))
+    ]
+    layers = [*stages[0], *stages[1], nn.Flatten(), nn.Linear(768, 100), nn.BatchNorm1d(100), nn.ReLU()]
+    return nn.Sequential(*layers).to(memory_format=torch.channels_last)
 
 
 def blended(digits: np.ndarray, photos: list[np.ndarray], seed: int) -> np.ndarray:
@@ -24,8 +36,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("methods", nargs="+")
-    parser.add_argument("--rows", type=int, default=10_000, help="of the source, and as many others of the target")
-    parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("--rows", type=int, default=15_000, help="of the source, and as many others of the target")
+    parser.add_argument("--epochs", type=int, default=6)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     given = parser.parse_args()
     arrays = np.load(given.folder / "mnist.npz")
@@ -35,6 +47,6 @@ if __name__ == "__main__":
     for method, seed in ((method, seed) for method in given.methods for seed in given.seeds):
         start = time.time()
         model = Classifier(
-            source=source, method=method, encoder="small-cnn", settings={"epochs": given.epochs}, seed=seed
+            source=source, method=method, encoder=network(), settings={"epochs": given.epochs, "size": 28}, seed=seed
         ).fit(target)
         row(method, seed, round(time.time() - start), model.score(test, arrays["y_test"]))

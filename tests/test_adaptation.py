@@ -16,7 +16,7 @@ def moved(count, seed):
     """The classes keep their places among each other, while every column is shifted and stretched."""
     X, y = blobs(count, classes=5, noise=0.9, seed=seed)
     rng = np.random.default_rng(7)
-    return X * rng.uniform(0.15, 0.5, 20) + 0.25 * blobs(1, noise=0)[0] + 0.4 * rng.standard_normal(20), y
+    return X * rng.uniform(0.15, 0.5, 20) + 0.4 * blobs(1, noise=0)[0] + 0.4 * rng.standard_normal(20), y
 
 
 SOURCE = blobs(300, classes=5, noise=0.9)

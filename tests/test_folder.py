@@ -64,7 +64,13 @@ def test_a_format_1_model_still_predicts_as_it_did(name, monkeypatch):
 
 @settings(max_examples=15)
 @given(
-    st.sampled_from([name for name in METHODS if name not in ("class-names", "discriminant", "whitened")]),
+    st.sampled_from(
+        [
+            name
+            for name, each in METHODS.items()
+            if not each.needs and name not in ("class-names", "discriminant", "whitened")
+        ]
+    ),
     st.sampled_from(["class", "multilabel", "number"]),
     st.integers(2, 40),
     st.integers(0, 99),

@@ -113,7 +113,7 @@ def test_whitening_beats_plain_logistic_regression_when_a_nuisance_dominates():
     assert ours["log_loss"] < plain["log_loss"] - 0.05
 
 
-@pytest.mark.parametrize("method", [name for name in METHODS if name != "class-names"])
+@pytest.mark.parametrize("method", [name for name, each in METHODS.items() if not each.needs and name != "class-names"])
 def test_every_head_learns_each_task_that_it_applies_to(method):
     (features, labels), (new, truth) = blobs(120, width=6, noise=0.5), blobs(120, width=6, noise=0.5, seed=1)
     assert Classifier(method=method).fit(features, labels).score(new, truth) > 0.8

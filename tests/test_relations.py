@@ -36,10 +36,18 @@ def test_roles_are_found_and_missing_facts_rank_higher():
     }
     assert found.mapping["co_star"].startswith("colleague")
 
-    def precision(relations):
-        return len(relations.missing(110).merge(whole)) / 110
+    def place(relations):
+        """The mean rank of the hidden facts of two relations among all that are suggested."""
+        scored = pd.concat(map(relations.scores, ["acts_in", "directed_by"])).assign(
+            rank=lambda each: each["score"].rank(ascending=False)
+        )
+        return scored.merge(whole)["rank"].mean()
 
-    assert precision(found) >= precision(alone) and precision(found) > 0.8 and found.missing(500).merge(known).empty
+    assert (
+        place(found) < place(alone)
+        and len(found.missing(40).merge(whole)) > 36
+        and found.missing(500).merge(known).empty
+    )
 
 
 def test_a_relation_that_runs_the_other_way_is_matched_backwards(cli, tmp_path):

@@ -176,14 +176,14 @@ def test_dann_loss_hides_the_domain_and_lifts_the_target():
 
 
 def test_squared_distance_collapses_and_the_margin_loss_does_not(monkeypatch):
-    monkeypatch.setattr(shallow, "STEPS", 1200)
-    (X, y), vectors = blobs(120, classes=4, noise=0.3), np.eye(4, dtype=np.float32) - 0.25
+    monkeypatch.setattr(shallow, "RATE", 0.03)
+    (X, y), vectors = blobs(120, classes=4, noise=0.3), 2 * np.eye(4, dtype=np.float32) - 0.5
     spreads = {}
     for name, loss in (("margin", margin_loss), ("distance", lambda f, g, own: (f - g[own]).square().sum(1).mean())):
         f, g = joint_embedding(X / 5, y, vectors, 0, loss)
         spreads[name] = g.scores(vectors).std(0).sum(), f.scores(X / 5).std(0).sum()
         assert name != "margin" or ((f.scores(X / 5) @ g.scores(vectors).T).argmax(1) == y).mean() > 0.95
-    assert max(np.divide(spreads["distance"], spreads["margin"])) < 0.25
+    assert max(np.divide(spreads["distance"], spreads["margin"])) < 0.1
 
 
 class Objective(nn.Module):

@@ -128,7 +128,7 @@ def test_tuning_is_not_tried_where_little_is_wrong_and_soon_dropped_where_it_can
 
 
 def test_a_small_network_from_scratch_beats_pixel_statistics(tmp_path):
-    data, new = samples.weaves(80, 0), samples.weaves(100, 1)
+    data, new = samples.weaves(40, 0), samples.weaves(200, 1)
     model = Classifier(method="scratch", settings={"folds": 2, "epochs": 15}).fit(*data)
     model.save(tmp_path / "model")
     assert load(tmp_path / "model").score(*new) > Classifier(method="no-transfer").fit(*data).score(*new) + 0.03

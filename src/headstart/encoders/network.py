@@ -174,7 +174,7 @@ class Network:
                 if at in wanted.values():
                     stack.enter_context(block.register_forward_hook(partial(tap_block, at)))
             try:
-                if weights:
+                if weights is not None:
                     with torch.autocast(machine.device().type, torch.bfloat16):
                         result = torch.func.functional_call(self.backbone, weights, kwargs=batch, tie_weights=False)
                 else:

@@ -25,23 +25,27 @@ def _dense(before: int) -> list[nn.Module]:
     return [nn.Linear(before, WIDTH, bias=False), nn.BatchNorm1d(WIDTH), nn.ReLU()]
 
 
-def _layers(channels: int, side: int) -> list[nn.Module]:
+def _layers(channels: int, side: int, dense: bool) -> list[nn.Module]:
     if not side:
         return [nn.BatchNorm1d(channels), *_dense(channels), *_dense(WIDTH)]
     stages = [(channels, 32, True), (32, 64, side > 40), (64, 64, True), (64, 128, True)]
     for _ in range(sum(halves for *_, halves in stages)):
         side = -(-side // 2)
-    return [*(layer for each in stages for layer in _convolution(*each)), nn.Flatten(), *_dense(128 * side**2)]
+    return [
+        *(layer for each in stages for layer in _convolution(*each)),
+        nn.Flatten(),
+        *(_dense(128 * side**2) if dense else []),
+    ]
 
 
 @part("small-network")
 class SmallNetwork(OwnModule):
     """Four convolutions and a dense layer for pictures of `side` pixels; with no side, two dense layers for a table."""
 
-    def __init__(self, channels: int, side: int = 0) -> None:
+    def __init__(self, channels: int, side: int = 0, dense: bool = True) -> None:
         with quietly():
-            super().__init__(nn.Sequential(*_layers(channels, side)))
-        self.shape = [channels, side]
+            super().__init__(nn.Sequential(*_layers(channels, side, dense)))
+        self.shape = [channels, side, dense]
 
     def forward(self, **batch: Any) -> Any:
         (given,) = batch.values()

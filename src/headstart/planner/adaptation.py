@@ -30,6 +30,7 @@ from headstart.planner.validation import ENOUGH_ROWS, standard_error
 
 CLEAR_FALL, CLEAR_ROOM = 0.10, 0.05  # in confidence; and in what is left of that after the rehearsal's cost
 HARMLESS = 0.015
+HEDGE = 0.4  # the say that the source-only model keeps beside an adapter that nobody asked for
 FEW_CLASSES = 3  # with so few, a move of the features and a change in shares look alike
 ALIKE = 0.6  # an AUC
 MOST_REHEARSED = 2000
@@ -164,6 +165,13 @@ def adapt(fit: Fit, search: Search, output: Output, found: dict[str, Any]) -> tu
             )
         else:
             members, bias = output.members, output.bias + adapted.bias
+        if adapted.head and not asked:
+            members = [
+                replace(each, weight=each.weight * share)
+                for side, share in ((members, 1 - HEDGE), (output.members, HEDGE))
+                for each in side
+            ]
+            bias = (1 - HEDGE) * bias + HEDGE * output.bias
         output, points = replace(output, members=members, bias=bias), adapted.points
         if adapted.head and task != "number":
             held_out = links.predict(

@@ -62,6 +62,7 @@ class Fit:
             has, wanted = {
                 "source": (bool(problem.source), "a labelled --source"),
                 "unlabelled": (problem.others is not None, "a --source, or a target without labels"),
+                "model": (self.request.earlier is not None, "an earlier model as --source"),
                 "classes": (self.request.classes is not None, "--classes"),
                 "target": (problem.adapting, "a labelled --source, and a target without labels"),
             }[needs]

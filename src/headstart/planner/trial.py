@@ -67,6 +67,7 @@ class Trial:
         self.frozen = [each for each in search.finished if each.view.branch == base.name and each.view.bare]
         exact = [each for each in self.frozen if in_closed_form(each.method, search.folds) and len(search.folds.scored)]
         self.probe = None if job.scope.fresh else min(exact, key=lambda each: each.loss, default=None)
+        self.shown = np.zeros(0)  # the features of the rows that show the fit
         self.handicap = np.zeros_like(self.scores)
 
     def _even(self) -> np.ndarray:
@@ -122,9 +123,22 @@ class Trial:
             return "out of time"
         if splits and len(runs_for(search)) > len(splits) and not search.budget.over():
             self._fit(tuner, self.rows)
-        if search.budget.over():
+        if not search.budget.over():
+            self.shown = tuner.student.features(search.rows[search.shown])
+        if search.budget.over() or self._went_wrong(tuner):
             tuner.adopt(runs[-1:] if tuner.scope.fresh else runs)
+            self.shown = tuner.student.features(search.rows[search.shown])
         return ""
+
+    def _went_wrong(self, tuner: Tuner) -> bool:
+        """Whether the last run does far worse on its own rows than the others did on rows held out."""
+        goal, search = self.search.goal, self.search
+        sides = (tuner.scores(self.shown), search.shown), (self.scores[self.done], search.judged[self.done])
+        own, held = (
+            links.losses(goal.task, calibrated(goal.task, scores, goal.targets[rows]), goal.targets[rows])
+            for scores, rows in sides
+        )
+        return bool(own.mean() > 1.2 * held.mean() + 0.05)
 
     def run(self) -> Source | None:
         """Adds its candidate to the search. If it scored only some rows, all candidates are judged on those."""
@@ -149,7 +163,7 @@ class Trial:
             search.narrow(np.flatnonzero(self.done))
             candidate.settle([scores], search.goal, search.folds)
             candidate.heads[0.0] = tuner.lesson.linear()
-            view.features = view.scaler(tuner.student.features(search.rows[search.shown]))
+            view.features = view.scaler(self.shown)
             held = {view.tap: np.array([self.features[at] for at in np.flatnonzero(self.done).tolist()])}
             source = Source(
                 self.base.columns, self.base.kind, tuner.network(), pretrained, self.base.sizes, self.name, held

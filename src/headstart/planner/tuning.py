@@ -1,7 +1,7 @@
 """Which ways to tune are tried, on which encoder, and for how long."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -27,7 +27,7 @@ from headstart.planner.trial import Trial, runs_for
 from headstart.progress import log
 from headstart.training.anatomy import is_untrained
 
-FULL_SHARE = 1000  # with fewer rows than this, unasked tuning gets that share of the time left
+SHARES = ((100, 750), (0.08, 1.0))  # rows, and the share of the time left that unasked tuning gets with that many
 MARGIN = 0.9  # of the time left; the rest is for a plan that turns out slow
 
 
@@ -109,6 +109,7 @@ class Tuners:
         for subject in self._subjects(way):
             if self.company and way.needs and subject.base.pretrained:
                 self.company.fit_into([subject.base], seconds / 6)
+            subject = replace(subject, network=way.network(subject.network))
             material = material_for(subject, self.dataset, self.search, self.company if way.needs else None)
             block = block_of(self._best_taps.get(subject.base.name, "output"))
             own = {"blocks": block} if way.name == "cut" and block and block < material.depth else {}
@@ -159,7 +160,7 @@ class Tuners:
 
     def run_unasked(self, first: list[str], inherited: dict[str, Any]) -> None:
         """The first way that the time allows. While that pays, it is tried again with augmentation or a curriculum."""
-        seconds = MARGIN * self.budget.left * (1 if self._invited else min(1, len(self.search.rows) / FULL_SHARE))
+        seconds = MARGIN * self.budget.left * (1 if self._invited else float(np.interp(len(self.search.rows), *SHARES)))
         recipes, refused = self.request.settings.recipes(), []
         for way in self._ideas(first):
             subject, material, job = self._job(way, inherited | recipes[0], seconds / len(recipes))

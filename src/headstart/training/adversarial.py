@@ -18,12 +18,13 @@ class DANNLoss(nn.Module):
     with that from 0 to `strength`. Give its parameters to the optimizer too.
     """
 
-    def __init__(self, width: int, hidden: int = 128, strength: float = 1.0) -> None:
+    def __init__(self, width: int, hidden: int = 512, strength: float = 1.0) -> None:
         super().__init__()
         self.strength = strength
-        self.classifier = nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, 1))
+        self.classifier = nn.Sequential(nn.Linear(width, hidden), nn.BatchNorm1d(hidden), nn.ReLU(), nn.Linear(hidden, 1))
 
     def forward(self, source: torch.Tensor, target: torch.Tensor, progress: float = 1.0) -> torch.Tensor:
         strength = self.strength * (2 / (1 + math.exp(-10 * progress)) - 1)
-        ours, theirs = (self.classifier(reversed_gradient(each, strength)).float() for each in (source, target))
+        odds = self.classifier(reversed_gradient(torch.cat([source, target]), strength)).float()
+        ours, theirs = odds[: len(source)], odds[len(source) :]
         return (nn.functional.softplus(ours).mean() + nn.functional.softplus(-theirs).mean()) / 2

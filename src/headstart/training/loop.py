@@ -18,6 +18,7 @@ from headstart.training.checkpoint import Checkpoint
 from headstart.training.stopping import EarlyStopping
 
 WARM_UP = 0.1
+FIRST_STEPS = 10  # Adam's first steps are as long as they can be, so a short run must take them gently too
 
 
 @dataclass
@@ -102,12 +103,12 @@ def train(run: Run) -> None:
                     if not math.isfinite(total + accelerator.clip_grad_norm_(weights, 1.0).item()):
                         raise DivergedError(f"its loss stopped being finite in epoch {epoch + 1}")
                     for group, own in zip(run.groups, optimizer.param_groups, strict=True):
-                        own["lr"] = group.rate_at(progress)
+                        own["lr"] = group.rate_at(progress) * min(1, (epoch * len(batches) + step + 1) / FIRST_STEPS)
                     optimizer.step()
                     optimizer.zero_grad()
-                    for group in run.groups:
+                    for group, own in zip(run.groups, optimizer.param_groups, strict=True):
                         if group.shrink:
-                            group.shrink(group.rate_at(progress))
+                            group.shrink(own["lr"])
             if run.out_of_time():
                 break
             run.losses.append(total / len(batches))

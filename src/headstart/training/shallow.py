@@ -14,7 +14,7 @@ from headstart.training.curriculum import Shuffled, in_batches
 from headstart.training.lesson import row_losses, tensor
 from headstart.training.loop import Group, Run, seeded, train
 
-HIDDEN, STEPS, BATCH = 128, 400, 64
+HIDDEN, STEPS, BATCH, RATE = 128, 400, 64, 2e-3
 
 
 class _Objective(nn.Module):
@@ -30,14 +30,13 @@ def fit_parts(
     parts: list[nn.Module],
     loss: Callable[[np.ndarray, float], torch.Tensor],
     count: int,
-    rate: float,
     seed: int,
     label: str,
 ) -> None:
     """Some hundreds of steps over `count` rows."""
     objective, sampler = _Objective(parts, loss), Shuffled(count, seed)
     epochs = max(2, round(STEPS / max(1, count / BATCH)))
-    groups = [Group(list(objective.parameters()), rate)]
+    groups = [Group(list(objective.parameters()), RATE)]
     train(Run(objective, groups, lambda epoch: in_batches(sampler, epoch, BATCH, np.ones(count)), epochs, seed, label))
 
 
@@ -51,14 +50,14 @@ def adversarial_head(task: str, source: np.ndarray, targets: np.ndarray, target:
         tensor(each) for each in (gain * source, gain * target, targets, links.prior(task, targets))
     )
     with seeded(seed):
-        first, last, domain = nn.Linear(source.shape[1], HIDDEN), nn.Linear(HIDDEN, targets.shape[1]), DANNLoss(HIDDEN)
+        first, last, domain = nn.Linear(source.shape[1], HIDDEN), nn.Linear(HIDDEN, targets.shape[1]), DANNLoss(HIDDEN, HIDDEN)
 
     def loss(rows: np.ndarray, progress: float) -> torch.Tensor:
         drawn = (ours[rows], theirs[torch.randint(len(theirs), (len(rows),))])
         own, other = (first(nn.functional.dropout(each, 0.2)).relu() for each in drawn)
         return row_losses(task, last(own).float() + prior, truth[rows], 0.1).mean() + domain(own, other, progress)
 
-    fit_parts([first, last, domain], loss, len(source), 2e-3, seed, "dann-features")
+    fit_parts([first, last, domain], loss, len(source), seed, "dann-features")
     return Rectified(as_head(first, gain), as_head(last))
 
 
@@ -93,5 +92,5 @@ def joint_embedding(
     def batch_loss(batch: np.ndarray, progress: float) -> torch.Tensor:
         return loss(f(nn.functional.dropout(rows[batch], 0.3)), g(anchors), own[batch])
 
-    fit_parts([f, g], batch_loss, len(features), 2e-3, seed, "joint embedding")
+    fit_parts([f, g], batch_loss, len(features), seed, "joint embedding")
     return as_head(f), as_head(g)

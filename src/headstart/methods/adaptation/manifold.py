@@ -7,7 +7,7 @@ The kernel is made of random features, so the model keeps no row.
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import solve
+from scipy.linalg import cho_factor, cho_solve
 from sklearn.neighbors import KNeighborsClassifier, kneighbors_graph
 
 from headstart.heads import links
@@ -18,7 +18,7 @@ from headstart.methods.adaptation.contract import Adapted, Adapter, Shift
 DIRECTIONS, NEIGHBOURS, ROUNDS = 20, 10, 10
 ALIGNMENT, SMOOTHNESS, PENALTY = 10.0, 1.0, 0.1
 CLASSWISE = 0.5  # the share of the alignment that is class by class
-FREQUENCIES = 600
+FREQUENCIES = 1000
 MOST_ROWS = 5000  # of each set
 
 
@@ -67,13 +67,16 @@ class Manifold(Adapter):
         draws = np.random.default_rng(shift.seed).standard_normal((points.shape[1], FREQUENCIES))
         waves = Waves(draws.astype(np.float32))
         rows = waves.expand(points)
-        fixed = rows[:count].T @ rows[:count] + SMOOTHNESS * rows.T @ (_laplacian(points) @ rows)
-        fixed += PENALTY * np.eye(len(fixed))
+        weighted = SMOOTHNESS * (_laplacian(points).astype(np.float32) @ rows)
+        weighted[:count] += rows[:count]
+        fixed = cho_factor(rows.T @ weighted + PENALTY * np.eye(rows.shape[1], dtype=np.float32))
+        unaligned = cho_solve(fixed, rows[:count].T @ known)
         classes = np.eye(known.shape[1], dtype=np.float32)
         guessed = classes[KNeighborsClassifier(1).fit(points[:count], known.argmax(1)).predict(points[count:])]
         for _ in range(ROUNDS):
             gaps = _gaps(known, guessed).T @ rows
-            weights = solve(fixed + ALIGNMENT * gaps.T @ gaps, rows[:count].T @ known, assume_a="pos")
+            pull = cho_solve(fixed, gaps.T)  # the alignment is of low rank, so Woodbury's identity adds it
+            weights = unaligned - pull @ np.linalg.solve(np.eye(len(gaps)) / ALIGNMENT + gaps @ pull, gaps @ unaligned)
             guessed = classes[(rows[count:] @ weights).argmax(1)]
         factor = links.temperature("class", (rows[:count] @ weights).astype(np.float32), known)
         waves.head = Linear(factor * weights, -shift.prior)

@@ -11,7 +11,7 @@ from headstart.methods.related.source_scores import OnScores
 
 
 class EarlierHead(Method):
-    name = "source-model"
+    name, needs = "source-model", "model"
     closed_form = True
 
     def applies(self, view: View, goal: Goal) -> bool:

@@ -20,7 +20,7 @@ EFFICIENCY = 0.65  # training's share of the speed of bare matrix products
 STEP = 0.004  # seconds for a step that does no work
 A_WEIGHT = 2.5e-9  # seconds for the optimizer
 EPOCHS, FEWEST_EPOCHS = 4, 2
-STEPS, FRESH_STEPS = 40, 500  # the fewest worth taking, from pretrained and from random weights
+STEPS, FRESH_STEPS = 40, 200  # the fewest worth taking, from pretrained and from random weights
 FRESH_EPOCHS = 12
 MOST_STEPS = 4000
 
