@@ -53,6 +53,16 @@ def test_two_encoders_trees_and_two_outputs_load_with_no_network_cache_or_encode
     assert str(tmp_path).encode() not in content(moved)
 
 
+@pytest.mark.parametrize("name", ["bands", "unseen", "adapted", "words"])
+def test_a_format_2_model_still_predicts_as_it_did(name, monkeypatch):
+    monkeypatch.setenv("HEADSTART_PRECISION", "float32")
+    folder = KEPT / "format-2"
+    sheet = load(folder / name).predict_table(folder / f"{name}-inputs.csv", proba=True).drop(columns="input")
+    pd.testing.assert_frame_equal(
+        pd.read_csv(io.StringIO(as_csv(sheet))), pd.read_csv(folder / f"{name}.csv"), atol=2e-3
+    )
+
+
 @pytest.mark.parametrize("name", ["mixed", "plain"])
 def test_a_format_1_model_still_predicts_as_it_did(name, monkeypatch):
     """Never write these models again: every later version must open them as they are."""
@@ -184,7 +194,7 @@ def link_outside(model):
         (lambda model: shutil.rmtree(model / "parts-1"), "damaged"),
         (lambda model: (model / "model.json").write_text("{"), "no readable model.json"),
         (
-            lambda model: rewrite(model / "model.json", '"headstart_format": 1', '"headstart_format": 2'),
+            lambda model: rewrite(model / "model.json", '"headstart_format": 1', '"headstart_format": 99'),
             "Upgrade headstart",
         ),
         (lambda model: rewrite(model / "model.json", '"kind": "linear"', '"kind": "os.system"'), "damaged"),

@@ -1,6 +1,8 @@
 """Tuning through the estimators: what learns, what stays, and what the planner makes of it."""
 
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -339,3 +341,19 @@ def test_an_earlier_models_settings_carry_over_and_its_rows_are_never_held_out(e
 def test_bad_settings_are_named(tiny, options, words):
     with pytest.raises(UserError, match=words):
         Classifier(encoder=tiny("bert"), **options).fit(*samples.texts(20))
+
+
+def test_the_manuals_own_loop_runs():
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (Path(__file__).parent.parent / "docs/tuning.md").read_text("utf-8"), re.DOTALL
+    )
+    torch.manual_seed(0)
+    made = {}
+    exec(example, made)
+    assert made["stopping"].losses[0] > min(made["stopping"].losses)
+
+
+def test_a_format_1_model_gives_its_encoders_but_not_its_heads():
+    kept = Path(__file__).parent / "kept/format-1/mixed"
+    model = Classifier(source=kept, method="probe").fit(*samples.tints(30))
+    assert model.report_["encoders"] == ["vit (source)"] and "not its heads" in str(model.report_)

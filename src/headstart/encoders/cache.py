@@ -27,6 +27,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("HEADSTART_CACHE") or user_cache_path("headstart"))
 
 
+def cache_bytes() -> float:
+    try:
+        return float(os.environ.get("HEADSTART_CACHE_GB", DEFAULT_GIGABYTES)) * 1e9
+    except ValueError:
+        raise UserError("HEADSTART_CACHE_GB must be a number.") from None
+
+
 class FeatureCache:
     """One SQLite file, so that a kill, a full disk or a second process cannot leave half an entry.
 
@@ -36,10 +43,7 @@ class FeatureCache:
     def __init__(self, encoder: str) -> None:
         self.encoder = encoder
         self.path = cache_folder() / "features.sqlite"
-        try:
-            self.cap = float(os.environ.get("HEADSTART_CACHE_GB", DEFAULT_GIGABYTES)) * 1e9
-        except ValueError:
-            raise UserError("HEADSTART_CACHE_GB must be a number.") from None
+        self.cap = cache_bytes()
         self.working = self.cap > 0
 
     @contextmanager

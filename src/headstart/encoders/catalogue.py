@@ -36,6 +36,7 @@ class Entry:
         return self.module is None and self.network is None and os.path.isfile(self.name)
 
 
+OWN = "the user's own"  # in place of a licence
 SMALL = {"image": "small-cnn", "table": "small-mlp"}  # untrained
 ST = "sentence-transformers/"
 # fmt: off

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 from torch import nn
 
 from headstart.encoders.backbones import OwnModule, Transformer, load_pretrained, quietly
-from headstart.encoders.catalogue import SMALL, Entry
+from headstart.encoders.catalogue import OWN, SMALL, Entry
 from headstart.encoders.frontends import Clips, Frontend, Pictures, Texts, Verbatim, Vocabulary
 from headstart.encoders.hub import fetch, needs_timm
 from headstart.encoders.network import Network
@@ -141,7 +141,7 @@ def _own(module: nn.Module, kind: str, size: int) -> Network:
         "image": Pictures(size or 224, size or 224, *IMAGENET, raw=True),
         "sound": Clips(30),
     }
-    return Network(type(module).__name__, "", "the user's own", frontends.get(kind, Verbatim()), OwnModule(module))
+    return Network(type(module).__name__, "", OWN, frontends.get(kind, Verbatim()), OwnModule(module))
 
 
 def load_network(entry: Entry, kind: str, size: int = 0) -> Network:

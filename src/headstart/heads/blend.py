@@ -10,7 +10,9 @@ EVENNESS = 10.0  # pulls the members' weights towards each other
 MODESTY = 1.0  # pulls the bias towards the class shares
 
 
-def fit_blend(task: str, scores: np.ndarray, targets: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def fit_blend(
+    task: str, scores: np.ndarray, targets: np.ndarray, prior: np.ndarray, evenness: float = EVENNESS
+) -> tuple[np.ndarray, np.ndarray]:
     """Non-negative weights for `scores` (members by rows by outputs, each calibrated alone), and a bias."""
     members = len(scores)
     if not members:
@@ -25,9 +27,9 @@ def fit_blend(task: str, scores: np.ndarray, targets: np.ndarray, prior: np.ndar
         errors, uneven = (links.predict(task, blended) - soft) / noise, weights - weights.mean()
         loss = (
             links.losses(task, blended, soft).sum(dtype=float) / noise
-            + (EVENNESS * uneven @ uneven + MODESTY * bias @ bias) / 2
+            + (evenness * uneven @ uneven + MODESTY * bias @ bias) / 2
         )
-        return loss, np.concatenate([flat @ errors.ravel() + EVENNESS * uneven, errors.sum(0) + MODESTY * bias])
+        return loss, np.concatenate([flat @ errors.ravel() + evenness * uneven, errors.sum(0) + MODESTY * bias])
 
     start = np.concatenate([np.full(members, 1 / members), np.zeros(len(prior))])
     bounds = [(0, None)] * members + [(None, None)] * len(prior)

@@ -111,9 +111,13 @@ class Scaler:
     unit: bool
 
     @classmethod
+    def identity(cls, width: int, unit: bool) -> "Scaler":
+        return cls(np.zeros(width, np.float32), np.ones(width, np.float32), unit)
+
+    @classmethod
     def fit(cls, features: Any, unit: bool, standardise: bool = True) -> "Scaler":
         if issparse(features):
-            return cls(np.zeros(0, np.float32), np.zeros(0, np.float32), False)
+            return cls.identity(0, unit=False)
         spread = features.std(0, dtype=float)
         spread[spread < 1e-6 * spread.max()] = 0
         scale = spread + 0.1 * np.median(spread[spread > 0]) if standardise and spread.any() else np.ones_like(spread)

@@ -21,7 +21,7 @@ from headstart.errors import UserError
 from headstart.model.model import Model, Predicting
 from headstart.parts import pack, unpack
 
-FORMAT = 1
+FORMAT = 2  # each format so far only adds kinds, and fields with defaults
 MANIFEST, TENSORS = "model.json", "tensors.safetensors"
 _PARTS = re.compile(r"parts-(\d+)")
 # Importing a module registers its kinds. Networks bring PyTorch with them, so theirs waits until one is met.
@@ -139,10 +139,8 @@ def load_model(folder: Path, module: Any = None) -> Model:
     manifest = _manifest(folder)
     if manifest is None:
         raise UserError(f"{folder} is not a headstart model: it has no readable {MANIFEST}.")
-    if manifest["headstart_format"] != FORMAT:
-        raise UserError(
-            f"{folder} is in format {manifest['headstart_format']}, and this version reads {FORMAT}. Upgrade headstart."
-        )
+    if (version := manifest["headstart_format"]) not in range(1, FORMAT + 1):
+        raise UserError(f"{folder} is in format {version}, and this version reads up to {FORMAT}. Upgrade headstart.")
     try:
         model = _read(folder, manifest)
     except ImportError as error:

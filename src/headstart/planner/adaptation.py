@@ -14,7 +14,6 @@ from scipy.sparse import issparse
 from headstart.encoders.contract import Features
 from headstart.errors import UserError
 from headstart.heads import links
-from headstart.heads.decision import fit_decision
 from headstart.heads.linear import Scaler, stacked
 from headstart.heads.novelty import fit_novelty
 from headstart.methods import ADAPTERS, TUNINGS
@@ -33,7 +32,7 @@ HARMLESS = 0.015
 HEDGE = 0.4  # the say that the source-only model keeps beside an adapter that nobody asked for
 FEW_CLASSES = 3  # with so few, a move of the features and a change in shares look alike
 ALIKE = 0.6  # an AUC
-MOST_REHEARSED = 2000
+MOST_ROWS, MOST_REHEARSED = 10_000, 2000  # of the source
 
 
 @dataclass
@@ -109,8 +108,15 @@ def choose(shift: Shift, fall: float) -> tuple[Adapter | None, dict[str, Rehears
 def _shift(fit: Fit, search: Search, source: Source, start: np.ndarray) -> tuple[Shift, str, Scaler]:
     """On the encoder's most promising tap. The one that suits the source best may be particular to the source."""
     assert fit.company
-    tap, order = next(iter(source.features)), np.random.default_rng(search.goal.seed).permutation(len(search.rows))
-    own, targets = source.features[tap][search.rows[order]], search.goal.targets[order]
+    tap, order = (
+        next(iter(source.features)),
+        np.random.default_rng(search.goal.seed).permutation(len(search.rows))[:MOST_ROWS],
+    )
+    rows, targets = search.rows[order], search.goal.targets[order]
+    if source.tuned:
+        own = source.encoder.embed(fit.dataset.inputs.frame[source.columns].iloc[rows], [tap]).taps[tap]
+    else:
+        own = source.features[tap][rows]
     view = source.view_of(tap, stacked(own, fit.company.features(source, tap)))
     ours, theirs = view.features[: len(order)], view.features[len(order) :]
     penalty, factor, _ = best_ridge(search.goal.task, ours, targets)
@@ -130,57 +136,44 @@ def _predicted(fit: Fit, output: Output) -> np.ndarray:
     return output.predict(features, len(fit.company))
 
 
+def _adapted_output(output: Output, member: Member, shift: Shift, adapted: Adapted, kept: float) -> Output:
+    """`member` has the adapter's head, if any. The source-only output keeps the share `kept` of the say."""
+    if adapted.head is None:
+        return replace(output, bias=output.bias + adapted.bias)
+    members = [
+        replace(member, weight=(1 - kept) * member.weight),
+        *(replace(each, weight=kept * each.weight) for each in output.members if kept),
+    ]
+    return replace(
+        output, members=members, bias=(1 - kept) * (shift.prior + member.weight * adapted.bias) + kept * output.bias
+    )
+
+
 def adapt(fit: Fit, search: Search, output: Output, found: dict[str, Any]) -> tuple[Output, dict[str, Any]]:
     """From the source-only output and its evidence, to those for the target."""
     company, asked, task = fit.company, fit.request.methods, search.goal.task
     assert company
     used = {each.branch for each in output.members}
-    lead = ([each for each in fit.best_sources(used) if each.kind != "table"] or fit.best_sources() or fit.plain)[0]
+    tuned = [each for each in fit.sources if each.name in used and each.tuned]
+    untuned = (fit.best_sources(used) or fit.best_sources() or fit.plain)[0]
     if search is fit.searches[0]:
         company.fit_into(
-            [each for each in fit.sources if each.name in used or each is lead], COMPANY_SHARE * fit.budget.left
+            [each for each in fit.sources if each.name in used or each is untuned], COMPANY_SHARE * fit.budget.left
         )
-    start = _predicted(fit, output)
+    start, lead = _predicted(fit, output), (tuned or [untuned])[0]
     shift, tap, scaler = _shift(fit, search, lead, start)
     held = links.predict(task, search.so_far().scores(np.arange(len(search.judged))))
     fall = float(held.max(1).mean() - start.max(1).mean()) if task == "class" else 0.0
-    named = [ADAPTERS[name] for name in asked if name in ADAPTERS]
-    if len(named) > 1:
-        raise UserError("Without target labels, adapters cannot be compared or blended. Name one.")
-    adapter, tried = (
-        (named[0] if named else None, dict[str, Rehearsal]()) if asked or not search.learnable else choose(shift, fall)
-    )
-    points, tuned = None, next((each for each in fit.sources if each.name in used and each.groups is not None), None)
+    adapter, tried = next((ADAPTERS[name] for name in asked if name in ADAPTERS), None), dict[str, Rehearsal]()
+    if search.learnable and not asked:
+        adapter, tried = choose(shift, fall)
+    before, after = (_shift(fit, search, untuned, start)[0], (shift.source, shift.target)) if tuned else (shift, None)
     if adapter:
         if not adapter.applies(shift):
             raise UserError(f"The method {adapter.name} does not apply to this data with these encoders.")
-        own, adapted = (
-            tried.setdefault(adapter.name, tried.get(adapter.name) or rehearse(adapter, shift)),
-            adapter.adapt(shift),
-        )
-        if adapted.head:
-            members, bias = (
-                [Member(lead.name, tap, scaler, adapted.head, own.factor)],
-                shift.prior + own.factor * adapted.bias,
-            )
-        else:
-            members, bias = output.members, output.bias + adapted.bias
-        if adapted.head and not asked:
-            members = [
-                replace(each, weight=each.weight * share)
-                for side, share in ((members, 1 - HEDGE), (output.members, HEDGE))
-                for each in side
-            ]
-            bias = (1 - HEDGE) * bias + HEDGE * output.bias
-        output, points = replace(output, members=members, bias=bias), adapted.points
-        if adapted.head and task != "number":
-            held_out = links.predict(
-                task, shift.prior + own.factor * (adapted.head.scores(shift.source) + adapted.bias)
-            )
-            output.decision = fit_decision(task, held_out, shift.targets, search.metric, {})
-    elif tuned:
-        (own_tap,) = tuned.features
-        points = tuned.features[own_tap], company.features(tuned, own_tap)
+        tried[adapter.name], adapted = tried.get(adapter.name) or rehearse(adapter, shift), adapter.adapt(shift)
+        member = Member(lead.name, tap, scaler, adapted.head, tried[adapter.name].factor)  # type: ignore[arg-type]
+        output, after = _adapted_output(output, member, shift, adapted, 0 if asked else HEDGE), adapted.points
     way = adapter or TUNINGS.get(found["method"])
     adaptation = {
         "rows": len(company),
@@ -188,15 +181,10 @@ def adapt(fit: Fit, search: Search, output: Output, found: dict[str, Any]) -> tu
         "fall": fall if task == "class" else None,
         "rehearsals": {name: each.gain for name, each in tried.items() if each.error < 1},
         "assumes": getattr(way, "assumes", ""),
-        **shift_report.describe(shift, points, fit.dataset.inputs, company.inputs),
+        **shift_report.describe(before, after, fit.dataset.inputs, company.inputs),
     }
-    return output, found | {
-        "estimate": None,
-        "baseline": None,
-        "method": way.name if way else SOURCE_ONLY,
-        "adaptation": adaptation,
-        "suspects": [],
-    }
+    changes = {"estimate": None, "baseline": None, "suspects": [], "method": way.name if way else SOURCE_ONLY}
+    return output, found | changes | {"adaptation": adaptation}
 
 
 def watch_target(fit: Fit, model: Model) -> None:

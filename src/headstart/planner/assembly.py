@@ -12,7 +12,8 @@ from headstart.planner.sources import Source
 def _watch(plain: Source, sources: list[Source], read: set[tuple[str, str]], groups: np.ndarray) -> Watch:
     """On the deepest tap that is computed anyway. A model that reads no tap is there only to flag, so it gets one."""
     source, tap = plain, OUTPUT
-    networks = [each for each in sources if hasattr(each.encoder, "backbone") and each.columns == plain.columns]
+    networks = [each for each in sources if each.pretrained and each.columns == plain.columns]
+    networks = [each for each in networks if not each.tuned or each.groups is not None]
     for each in reversed(networks):
         if taps := [tap for tap in each.features if (each.name, tap) in read or not read]:
             source, tap = each, min(taps, key=lambda tap: ("." in tap, -(block_of(tap) or np.inf)))

@@ -77,19 +77,24 @@ class Company:
             self.dataset.notes.append(f"{repeats.sum()} source rows are in the target too, and were used only there.")
             self._keep(np.flatnonzero(~repeats))
 
-    def work(self, source: Source) -> np.ndarray:
-        """Each row's planned seconds in that source's encoder."""
-        return self.sizes.get(source.columns[0], np.ones(len(self))) * source.cost / source.sizes.sum()
+    def _costs(self, sources: list[Source]) -> np.ndarray:
+        """The planned seconds in these encoders, up to each row."""
+        rows = (self.sizes.get(each.columns[0], 1) * each.cost / each.sizes.sum() for each in sources)
+        return np.cumsum(sum(rows, np.zeros(len(self))))
+
+    def passable(self, sources: list[Source], seconds: float) -> int:
+        """How many rows these encoders can pass in that time."""
+        return min(len(self), max(FEWEST, int(np.searchsorted(self._costs(sources), seconds, "right"))))
 
     def fit_into(self, sources: list[Source], seconds: float) -> None:
-        """Keep as many rows as these encoders can pass in that time."""
-        costs = np.cumsum(sum((self.work(each) for each in sources), np.zeros(len(self))))
-        self._keep(np.arange(min(len(self), max(FEWEST, int(np.searchsorted(costs, seconds))))))
-        self.budget.spend(self.what, costs[len(self) - 1], regardless=True)
-        if len(self) < len(costs) or self.total > MOST:
+        """Keep only so many."""
+        count = self.passable(sources, seconds)
+        if count < len(self) or self.total > MOST:
             self.dataset.notes.append(
-                f"To fit the budget, {len(self):,} of the {self.what}'s {self.total:,} rows were used."
+                f"To fit the budget, {count:,} of the {self.what}'s {self.total:,} rows were used."
             )
+        self._keep(np.arange(count))
+        self.budget.spend(self.what, self._costs(sources)[-1], regardless=True)
 
     def features(self, source: Source, tap: str) -> Any:
         if (source, tap) not in self._features:

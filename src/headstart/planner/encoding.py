@@ -84,7 +84,7 @@ class Encoding:
         anchors = self._anchors[target.name]
         if anchors is None:
             return []
-        unit = Scaler(np.zeros(anchors.shape[1], np.float32), np.ones(anchors.shape[1], np.float32), True)
+        unit = Scaler.identity(anchors.shape[1], unit=True)
         return [
             View(
                 self.source.name,

@@ -1,14 +1,14 @@
 """The stages of one fit, from the candidates without transfer to the tuned ones."""
 
 from collections import defaultdict
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from headstart.data.problem import Problem
-from headstart.encoders.catalogue import SMALL
 from headstart.errors import UserError
-from headstart.methods import TUNINGS
+from headstart.methods import ADAPTERS, TUNINGS
 from headstart.planner import earlier
 from headstart.planner.borrowing import borrow
 from headstart.planner.budget import Budget
@@ -17,7 +17,7 @@ from headstart.planner.grouping import group_rows
 from headstart.planner.request import NO_TRANSFER, PROBE, SOURCE_ONLY, SPARSE, Request
 from headstart.planner.search import Search
 from headstart.planner.self_taught import add_pseudo_labels, sparse_source, word_sources
-from headstart.planner.situation import situation_of
+from headstart.planner.situation import Situation, situation_of
 from headstart.planner.sources import Source, plain_sources
 from headstart.progress import log
 
@@ -58,6 +58,10 @@ class Fit:
     def _check(self) -> None:
         """A named method that lacks what it learns from is refused before any long work."""
         problem = self.problem
+        if len(ADAPTERS.keys() & self.request.methods) > 1:
+            raise UserError("Without target labels, adapters cannot be compared or blended. Name one.")
+        if problem.adapting and self.request.recall:
+            raise UserError("A recall cannot be assured without target labels.")
         for name, needs in self.request.needs.items():
             has, wanted = {
                 "source": (bool(problem.source), "a labelled --source"),
@@ -89,7 +93,7 @@ class Fit:
             search.add([view for each in self.plain for view in each.views])
         try:
             self._frozen()
-            if self.company and not self.problem.adapting:
+            if self.company and not self.problem.adapting and NO_TRANSFER not in self.request.methods:
                 if self.request.heads or not self.request.named:
                     self._borrow(self.company)
                 self._code_sparsely(self.company)
@@ -155,39 +159,44 @@ class Fit:
             if self.budget.spend(SPARSE, SPARSE_SECONDS + len(self.dataset) / 100, regardless=asked):
                 self._enter([sparse_source(each, self.dataset, company, self.request.settings.size, self.request.seed)])
 
+    def _wants_tuning(self, search: Search, situation: Situation) -> bool:
+        request, race = self.request, self.race
+        if self.budget.interrupted or not search.learnable or (request.methods and not request.tunings):
+            return False
+        if request.tunings or request.names_small or (race and race.encodings and request.settings.tuning):
+            return True
+        # Tuned on the source alone, an encoder would lose what makes it work on a target without labels.
+        if not (race and (race.beyond or (race.encodings and not self.problem.adapting))):
+            return False
+        if len(search.folds.scored) >= FEWEST_TUNED and search.has_room(TUNING_ROOM[situation.large]):
+            return True
+        self.budget.skip("tuning", "it was unlikely to pay")
+        return False
+
+    def _first_ways(self, search: Search, situation: Situation) -> list[str]:
+        """The ways to tune that the user's encoder or source suggests, ahead of those of the situation."""
+        source, ways = self.findings[search].get("source"), ["scratch"] * self.request.names_small
+        if source and not source["refused"] and not situation.large:
+            ways.append("tune-from-source" if source["same_task"] else "multi-task")
+        if "unlabelled" in self.findings[search] and not situation.similar and self.plain[0].kind == "image":
+            ways.insert(0, "autoencoder")
+        return ways
+
     def _tune(self, search: Search) -> None:
-        request, encodings = search.request, self.race.encodings if self.race else []
+        encodings = self.race.encodings if self.race else []
         situation = situation_of(search, {each.source.name: each.depth for each in encodings})
         if encodings or (self.race and self.race.beyond):
-            self.findings[search]["situation"] = situation.evidence()
-        small = any(each.name in SMALL.values() for each in request.encoders)
-        unasked = (
-            (encodings or small or (self.race and self.race.beyond))
-            and not self.request.methods
-            and (small or not self.problem.adapting or not encodings)
-        )
-        if self.budget.interrupted or not search.learnable or not (request.tunings or unasked):
+            self.findings[search]["situation"] = asdict(situation)
+        if not self._wants_tuning(search, situation):
             return
-        first, inherited = earlier.settings_of(request.earlier)
-        invited = request.tunings or request.settings.tuning or small
-        if not (
-            invited or (len(search.folds.scored) >= FEWEST_TUNED and search.has_room(TUNING_ROOM[situation.large]))
-        ):
-            return self.budget.skip("tuning", "it was unlikely to pay")
         from headstart.planner.tuning import Subject, Tuners, small_subjects
 
         subjects = [Subject(each.source, each.network, each.top) for each in encodings]
-        subjects += small_subjects(self.plain, self.dataset, request.settings.size)
+        subjects += small_subjects(self.plain, self.dataset, self.request.settings.size)
         tuners = Tuners(search, self.dataset, subjects, situation, self.company)
-        source = self.findings[search].get("source")
-        if source and not source["refused"] and not situation.large:
-            first = ["tune-from-source" if source["same_task"] else "multi-task", *first]
-        if self.company and not self.company.labels and not situation.similar:
-            first = ["autoencoder", *first]
+        way, inherited = earlier.settings_of(self.request.earlier)
         try:
-            if request.tunings:
-                tuners.run_asked(first, inherited)
-            else:
-                tuners.run_unasked(["scratch"] * small + first, inherited)
+            run = tuners.run_asked if self.request.tunings else tuners.run_unasked
+            run(self._first_ways(search, situation) + way, inherited)
         finally:
             self.sources += tuners.sources

@@ -6,7 +6,7 @@ from typing import Any
 
 from headstart.data.classes import Classes, read_classes
 from headstart.data.spelling import key
-from headstart.encoders.catalogue import Entry
+from headstart.encoders.catalogue import OWN, SMALL, Entry
 from headstart.encoders.word_files import read_vectors
 from headstart.errors import UserError, unknown
 from headstart.methods import ADAPTERS, BRIDGES, METHODS, TUNINGS
@@ -55,10 +55,7 @@ class Request:
         """A module among the encoders is what the earlier model needs to open, and is replaced by it."""
         module = next((each.module for each in self.encoders if each.module is not None), None)
         self.earlier = load_model(folder, module)
-        if any(
-            type(getattr(each.encoder, "backbone", None)).__name__ == "OwnModule"
-            for each in self.earlier.branches.values()
-        ):
+        if any(getattr(each.encoder, "licence", "") == OWN for each in self.earlier.branches.values()):
             self.encoders = [each for each in self.encoders if each.module is not module]
 
     def list_classes(self, given: Any) -> None:
@@ -85,6 +82,11 @@ class Request:
     @property
     def heads(self) -> list[str]:
         return [name for name in self.methods if name in METHODS]
+
+    @property
+    def names_small(self) -> bool:
+        """Whether an untrained network is among the encoders."""
+        return any(each.name in SMALL.values() for each in self.encoders)
 
     @property
     def tunings(self) -> list[str]:

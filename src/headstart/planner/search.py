@@ -127,9 +127,8 @@ class Search:
 
     def add_costly(self, view: View) -> None:
         """Every other head that promises, on a view that was added."""
-        for own in (
-            {each.view for each in self.finished if each.view.scaler is view.scaler} if len(self.folds.scored) else ()
-        ):
+        taken = dict.fromkeys(each.view for each in self.finished if each.view.scaler is view.scaler)
+        for own in taken if len(self.folds.scored) else ():
             for method in self._unasked(own):
                 self._run(method, own)
 

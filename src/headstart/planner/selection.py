@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from headstart.heads import links
-from headstart.heads.blend import fit_blend
+from headstart.heads.blend import EVENNESS, fit_blend
 from headstart.methods.contract import Goal
 from headstart.planner.validation import ENOUGH_ROWS, Candidate, standard_error
 
@@ -66,9 +66,11 @@ class Selector:
     def blend(self, candidates: Iterable[Candidate]) -> Blend:
         """Members that earn nothing are left out, so their taps and blocks need not be computed."""
         picks = [pick for pick in map(self.pick, candidates) if pick.factor > 0]
+        # Beside a source the rows are very few, and many heads are sound: their mean beats any choice among them.
+        evenness = EVENNESS * (10 if any(each.candidate.view.borrows for each in picks) else 1)
         while True:
             scores = np.array([each.scores(self.rows) for each in picks])
-            weights, bias = fit_blend(self.task, scores, self.targets, self.prior)
+            weights, bias = fit_blend(self.task, scores, self.targets, self.prior, evenness)
             say = weights * np.array([each.std() for each in scores])
             earning = say > min(SLIGHT * say.sum(), say.max(initial=0) / 2)
             kept = [each for each, earns in zip(picks, earning, strict=True) if earns]

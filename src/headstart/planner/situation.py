@@ -1,7 +1,6 @@
 """Which of the four situations the data is in. It sets the order in which ways to tune are tried."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -36,9 +35,6 @@ class Situation:
     @property
     def order(self) -> list[str]:
         return ORDER[self.large, self.similar]
-
-    def evidence(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def situation_of(search: Search, depths: dict[str, int]) -> Situation:

@@ -27,7 +27,8 @@ SMALL_SIDE = 64  # pixels
 class Source:
     """`sizes` is each row's work, in the catalogue's unit. `seconds` is the time taken, `cost` the time planned.
 
-    A tuned encoder has features for its held-out rows alone, and `groups` for those.
+    A `tuned` encoder has features for its held-out rows alone. It has `groups` for those if they are like the features
+    that it will give, which after a start from random weights they are not.
     """
 
     columns: list[str]
@@ -40,6 +41,7 @@ class Source:
     views: list[View] = field(default_factory=list)
     seconds: float = 0.0
     cost: float = 0.0
+    tuned: bool = False
     groups: np.ndarray | None = None
 
     def view_of(self, tap: str, features: Any, unit: bool = True) -> View:

@@ -8,6 +8,7 @@ import numpy as np
 from headstart.data.folds import plan_folds, sample, strata_of
 from headstart.errors import DivergedError
 from headstart.heads import links
+from headstart.heads.linear import Scaler
 from headstart.methods.contract import View
 from headstart.methods.tuning.material import Material, Rows
 from headstart.methods.tuning.sizing import Job
@@ -52,14 +53,8 @@ class Trial:
     """`base` is the source whose encoder is tuned. An `asked` job is never given up for being behind."""
 
     def __init__(self, search: Search, job: Job, material: Material, base: Source, name: str, asked: bool) -> None:
-        self.search, self.job, self.material, self.base, self.name, self.asked = (
-            search,
-            job,
-            material,
-            base,
-            name,
-            asked,
-        )
+        self.search, self.job, self.material = search, job, material
+        self.base, self.name, self.asked = base, name, asked
         self.rows = Rows(search.rows, search.goal.targets, search.folds.groups, search.difficulty)
         self.scores = np.zeros((len(search.judged), search.goal.outputs), np.float32)
         self.done = np.zeros(len(search.judged), bool)
@@ -140,35 +135,47 @@ class Trial:
         )
         return bool(own.mean() > 1.2 * held.mean() + 0.05)
 
+    def _out_of_time(self) -> bool:
+        """An asked job is owed its first run, as an encoder is owed one pass."""
+        budget = self.search.budget
+        return budget.interrupted or (budget.over() and (not self.asked or bool(self.done.any())))
+
+    def _ship(self, tuner: Tuner, candidate: Candidate) -> Source:
+        """If it scored only some rows, all candidates are from now on judged on those."""
+        search, view, scores, done = self.search, candidate.view, self._even(), np.flatnonzero(self.done)
+        search.narrow(done)
+        candidate.settle([scores], search.goal, search.folds)
+        candidate.heads[0.0] = tuner.lesson.linear()
+        view.scaler, view.features = tuner.lesson.scaler, tuner.lesson.scaler(self.shown)
+        held = {view.tap: np.array([self.features[at] for at in done.tolist()])}
+        source = replace(
+            self.base, encoder=tuner.network(), pretrained=view.pretrained, name=self.name, features=held, views=[]
+        )
+        source.tuned, source.groups = True, None if self.job.scope.fresh else search.folds.groups[search.judged]
+        return source
+
     def run(self) -> Source | None:
-        """Adds its candidate to the search. If it scored only some rows, all candidates are judged on those."""
-        search, job, start = self.search, self.job, time.perf_counter()
-        # An asked job is owed its first run, as an encoder is owed one pass.
-        tuner = Tuner(
-            job.way, job.scope, job.recipe, self.material, search.goal.seed,
-            lambda: search.budget.over() and (search.budget.interrupted or not self.asked or bool(self.done.any())),
-        )  # fmt: skip
-        search.budget.checkpoints.append(tuner.checkpoints)
+        """Adds its candidate to the search, and returns its encoder unless it was given up."""
+        search, job, start, source = self.search, self.job, time.perf_counter(), None
+        pretrained, unscaled = self.base.pretrained and job.scope.fresh != 1, Scaler.identity(0, unit=False)
+        view = View(
+            self.name,
+            self.material.tap(job.scope),
+            self.base.kind,
+            pretrained,
+            unscaled,
+            None,
+            borrows=bool(job.way.needs),
+        )
+        candidate = Candidate(job.way, view, [0.0], recipe=settled(job.recipe))
         try:
-            stopped = self._train(tuner)
+            tuner = Tuner(job.way, job.scope, job.recipe, self.material, search.goal.seed, self._out_of_time)
+            search.budget.checkpoints.append(tuner.checkpoints)
+            candidate.stopped = self._train(tuner)
         except DivergedError as error:
-            stopped = f"it diverged: {error}"
-        pretrained = self.base.pretrained and job.scope.fresh != 1
-        view = View(self.name, tuner.student.tap, self.base.kind, pretrained, tuner.lesson.scaler, None)
-        view.borrows = bool(job.way.needs)
-        candidate = Candidate(job.way, view, [0.0], stopped=stopped, recipe=settled(job.recipe))
-        source = None
-        if not stopped:
-            scores = self._even()
-            search.narrow(np.flatnonzero(self.done))
-            candidate.settle([scores], search.goal, search.folds)
-            candidate.heads[0.0] = tuner.lesson.linear()
-            view.features = view.scaler(self.shown)
-            held = {view.tap: np.array([self.features[at] for at in np.flatnonzero(self.done).tolist()])}
-            source = Source(
-                self.base.columns, self.base.kind, tuner.network(), pretrained, self.base.sizes, self.name, held
-            )
-            source.cost, source.groups = self.base.cost, search.folds.groups[search.judged]
+            candidate.stopped = f"it diverged: {error}"
+        if not candidate.stopped:
+            source = self._ship(tuner, candidate)
             source.seconds = time.perf_counter() - start
         candidate.seconds = time.perf_counter() - start
         search.candidates.append(candidate)

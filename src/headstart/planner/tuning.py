@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from headstart.data.dataset import Dataset
 from headstart.encoders.backbones import OwnModule
 from headstart.encoders.catalogue import SMALL
-from headstart.encoders.contract import block_of
+from headstart.encoders.contract import OUTPUT, block_of
 from headstart.encoders.network import Network
 from headstart.encoders.small import small_network
 from headstart.errors import UserError
@@ -55,9 +56,14 @@ def small_subjects(plain: list[Source], dataset: Dataset, size: int) -> list[Sub
     return subjects
 
 
-def material_for(subject: Subject, dataset: Dataset, search: Search, company: Company | None) -> Material:
-    """Its items are the labelled rows, and then those of the company."""
-    frames = [dataset.inputs.frame, *([company.inputs.frame] if company else [])]
+def material_for(
+    subject: Subject, dataset: Dataset, search: Search, company: Company | None, seconds: float
+) -> Material:
+    """Its items are the labelled rows, and then as many of the company's as the time allows."""
+    frames = [
+        dataset.inputs.frame,
+        *([company.inputs.frame[: company.passable([subject.base], seconds / 10)]] if company else []),
+    ]
     items = [item for frame in frames for item in subject.network.items(frame[subject.base.columns])]
     material = Material(subject.network, items, search.goal.task, search.goal.outputs, subject.base.features)
     backbone = subject.network.backbone
@@ -65,10 +71,15 @@ def material_for(subject: Subject, dataset: Dataset, search: Search, company: Co
     if company:
         material.unlabelled, material.adapting = np.arange(len(dataset), len(items)), company.what == "target"
         if labels := company.labels.get(search.target.name):
-            rows = material.unlabelled[labels.known]
-            material.source, material.source_task = Rows(rows, labels.matrix[labels.known], rows), labels.target.task
+            known = np.flatnonzero(labels.known[: len(material.unlabelled)])
+            rows = material.unlabelled[known]
+            material.source, material.source_task = Rows(rows, labels.matrix[known], rows), labels.target.task
             material.same_task = labels.target is search.target
     return material
+
+
+def _is_fair(job: Job, given: dict[str, Any], seconds: float) -> bool:
+    return job.seconds <= seconds and job.recipe.epochs >= given.get("epochs", FEWEST_EPOCHS)
 
 
 class Tuners:
@@ -80,7 +91,6 @@ class Tuners:
         self.search, self.dataset, self.situation, self.company = search, dataset, situation, company
         self.request, self.budget, self.subjects = search.request, search.budget, subjects
         self.sources: list[Source] = []
-        self._invited = any(each.name in SMALL.values() for each in self.request.encoders)
 
     @cached_property
     def _best_taps(self) -> dict[str, str]:
@@ -103,19 +113,21 @@ class Tuners:
             return asked_small
         return (small if way.from_scratch and not named else []) or pretrained or small
 
-    def _job(self, way: Tuning, given: dict[str, Any], seconds: float) -> tuple[Subject, Material, Job]:
+    def _job(
+        self, way: Tuning, subject: Subject, given: dict[str, Any], seconds: float
+    ) -> tuple[Subject, Material, Job]:
+        subject = replace(subject, network=way.network(subject.network))
+        material = material_for(subject, self.dataset, self.search, self.company if way.needs else None, seconds)
+        block = block_of(self._best_taps.get(subject.base.name, OUTPUT))
+        own = {"blocks": block} if way.name == "cut" and block and block < material.depth else {}
+        return subject, material, Sizer(material, runs_for(self.search)).job(way, own | given, seconds)
+
+    def _asked_job(self, way: Tuning, given: dict[str, Any], seconds: float) -> tuple[Subject, Material, Job]:
         """On the best encoder for which the time allows a fair run; failing that, the job that comes nearest."""
         found = []
         for subject in self._subjects(way):
-            if self.company and way.needs and subject.base.pretrained:
-                self.company.fit_into([subject.base], seconds / 6)
-            subject = replace(subject, network=way.network(subject.network))
-            material = material_for(subject, self.dataset, self.search, self.company if way.needs else None)
-            block = block_of(self._best_taps.get(subject.base.name, "output"))
-            own = {"blocks": block} if way.name == "cut" and block and block < material.depth else {}
-            job = Sizer(material, runs_for(self.search)).job(way, own | given, seconds)
-            found.append((subject, material, job))
-            if job.seconds <= seconds and job.recipe.epochs >= given.get("epochs", FEWEST_EPOCHS):
+            found.append(self._job(way, subject, given, seconds))
+            if _is_fair(found[-1][2], given, seconds):
                 return found[-1]
         if not found:
             raise UserError(f"The method {way.name} needs a network to train, and there is none for this data.")
@@ -145,30 +157,32 @@ class Tuners:
             if number and self.budget.over():
                 self.budget.skip(f"{way.name} with {given}", "the time was up")
             else:
-                self._run(*self._job(way, given, seconds), asked=True)
+                self._run(*self._asked_job(way, given, seconds), asked=True)
 
-    def _ideas(self, first: list[str]) -> Iterator[Tuning]:
-        for name in dict.fromkeys(first + self.situation.order):
-            way = TUNINGS[name]
-            best = self._subjects(way)[:1]
-            if (
-                best
-                and best[0].untrained == way.from_scratch
-                and (self._invited or not way.from_scratch or best[0].base.kind == "image")
-            ):
-                yield way
+    def _ideas(self, first: list[str]) -> Iterator[tuple[Tuning, Subject]]:
+        """Every way on the best encoder, before any on a weaker one. Unasked, only pictures are learnt from scratch."""
+        ways = [TUNINGS[name] for name in dict.fromkeys(first + self.situation.order)]
+        for rank, way in product(range(len(self.subjects)), ways):
+            for subject in self._subjects(way)[rank : rank + 1]:
+                welcome = self.request.names_small or subject.base.kind == "image"
+                if subject.untrained == way.from_scratch and (welcome or not subject.untrained):
+                    yield way, subject
 
     def run_unasked(self, first: list[str], inherited: dict[str, Any]) -> None:
         """The first way that the time allows. While that pays, it is tried again with augmentation or a curriculum."""
-        seconds = MARGIN * self.budget.left * (1 if self._invited else float(np.interp(len(self.search.rows), *SHARES)))
+        seconds = (
+            MARGIN
+            * self.budget.left
+            * (1 if self.request.names_small else float(np.interp(len(self.search.rows), *SHARES)))
+        )
         recipes, refused = self.request.settings.recipes(), []
-        for way in self._ideas(first):
-            subject, material, job = self._job(way, inherited | recipes[0], seconds / len(recipes))
-            if job.seconds > seconds or job.recipe.epochs < recipes[0].get("epochs", FEWEST_EPOCHS):
-                refused.append((way.name, job.seconds * FEWEST_EPOCHS / job.recipe.epochs))
+        for way, candidate in self._ideas(first):
+            subject, material, job = self._job(way, candidate, inherited | recipes[0], seconds / len(recipes))
+            if not _is_fair(job, recipes[0], seconds):
+                refused.append((f"{way.name} on {subject.base.name}", job.seconds * FEWEST_EPOCHS / job.recipe.epochs))
                 continue
             same = {"blocks": job.recipe.blocks, "epochs": job.recipe.epochs} | inherited
-            variants = [{"augment": "flip"}] * (subject.base.kind != "text") + [{"curriculum": "loss"}]
+            variants = [{"augment": "flip"}] * (subject.base.kind in ("image", "sound")) + [{"curriculum": "loss"}]
             paid = self._run(subject, material, job, asked=False)
             for given in recipes[1:] or [each for each in variants if not each.keys() & recipes[0].keys()]:
                 seconds -= job.seconds

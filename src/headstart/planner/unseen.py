@@ -20,7 +20,6 @@ from headstart.model.model import Member, Output
 from headstart.planner.fit import Fit
 from headstart.planner.meanings import Meanings, anchors_for, can_anchor
 from headstart.planner.search import Search
-from headstart.planner.zero_shot import as_it_is
 
 PARTS = 4  # of the seen classes
 FEWEST_CLASSES = 4
@@ -39,7 +38,7 @@ def _knowledge(fit: Fit, search: Search, labels: list[Any]) -> tuple[Seen, str, 
         raise UserError("Classes without examples need a pretrained encoder.")
     if encoding and tap == OUTPUT and can_anchor(encoding.entry, source.kind):
         anchors = anchors_for(encoding.entry, encoding.network, source.kind, labels, request.classes)
-    scaler = Scaler.fit(raw, unit=False, standardise=False) if anchors is None else as_it_is(raw.shape[1], True)
+    scaler = Scaler.fit(raw, unit=False, standardise=False) if anchors is None else Scaler.identity(raw.shape[1], True)
     named = {"joint", "conse"} & set(request.methods)
     if named or (not request.methods and prompts(labels, "text") and (request.settings.words or encoding)):
         (vectors,) = meanings.of(labels)

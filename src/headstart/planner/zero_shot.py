@@ -38,10 +38,6 @@ MOST_ROWS = 2000
 WORK = {"image": 1.0, "sound": 10.0}  # of a typical input, in the catalogue's unit
 
 
-def as_it_is(width: int, unit: bool) -> Scaler:
-    return Scaler(np.zeros(width, np.float32), np.ones(width, np.float32), unit)
-
-
 def _bridge(entry: Entry, kind: str, request: Request, labels: list[Any]) -> tuple[Any, str, Head, int] | None:
     """The encoder, the method, the head and its width, if this encoder has a way to classes that it has not met."""
     if entry.words:
@@ -115,7 +111,7 @@ def plan_zero_shot(dataset: Dataset, request: Request) -> tuple[Model, dict[str,
     member = Member(
         encoder.name,
         OUTPUT,
-        as_it_is(width, method == NAMES),
+        Scaler.identity(width, method == NAMES),
         head,
         SHARPNESS[field.kind if method == NAMES else CONSE],
     )

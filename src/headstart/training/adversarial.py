@@ -21,7 +21,9 @@ class DANNLoss(nn.Module):
     def __init__(self, width: int, hidden: int = 512, strength: float = 1.0) -> None:
         super().__init__()
         self.strength = strength
-        self.classifier = nn.Sequential(nn.Linear(width, hidden), nn.BatchNorm1d(hidden), nn.ReLU(), nn.Linear(hidden, 1))
+        self.classifier = nn.Sequential(
+            nn.Linear(width, hidden), nn.BatchNorm1d(hidden), nn.ReLU(), nn.Linear(hidden, 1)
+        )
 
     def forward(self, source: torch.Tensor, target: torch.Tensor, progress: float = 1.0) -> torch.Tensor:
         strength = self.strength * (2 / (1 + math.exp(-10 * progress)) - 1)

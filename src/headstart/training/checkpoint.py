@@ -10,7 +10,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from headstart.encoders.cache import cache_folder
+from headstart.encoders.cache import cache_bytes, cache_folder
 from headstart.progress import log
 from headstart.training.stopping import EarlyStopping, Weights, moving, put_back
 
@@ -33,6 +33,8 @@ class Checkpoint:
         self, epoch: int, model: nn.Module, optimizer: torch.optim.Optimizer | None, stopping: EarlyStopping | None
     ) -> None:
         """Without an optimizer the run is over, and the file replaces any that was saved on the way."""
+        if not cache_bytes():
+            return
         if time.monotonic() - self._last < EVERY and (optimizer or not self.path.exists()):
             return
         tensors = {"epoch": torch.tensor(epoch)} | {f"model/{name}": each for name, each in moving(model).items()}

@@ -59,8 +59,7 @@ class Tuner:
 
     def _scaler(self) -> Scaler:
         if self.scope.fresh:
-            width = self.student.features(np.arange(1)).shape[1]
-            return Scaler(np.zeros(width, np.float32), np.ones(width, np.float32), False)
+            return Scaler.identity(self.student.features(np.arange(1)).shape[1], unit=False)
         return Scaler.fit(self.before, unit=True)
 
     @cached_property
@@ -164,13 +163,11 @@ class Tuner:
         """`about` is what tells this run from the tuner's others."""
         key = (self.material.fingerprint, self.label, repr((self.scope, self.recipe, self.seed, run.epochs)), *about)
         self.checkpoints.append(Checkpoint(digest(key)))
-        run.checkpoint, run.out_of_time, run.seed, run.label = (
-            self.checkpoints[-1],
-            self.out_of_time,
-            self.seed,
-            self.label,
+        train(
+            replace(
+                run, checkpoint=self.checkpoints[-1], out_of_time=self.out_of_time, seed=self.seed, label=self.label
+            )
         )
-        train(run)
 
     def pretrain(self, objective: torch.nn.Module, groups: list[Group], steps: int, *about: Any) -> None:
         """On the unlabelled rows: for so many steps, or else for a few epochs."""
