@@ -18,9 +18,11 @@ if __name__ == "__main__":
         order = np.random.default_rng(seed).permutation(len(y))
         few = np.concatenate([order[y[order] == each][:10] for each in np.unique(y)])
         models = (
-            Classifier(method=each, source=None if each == "scratch" else X[order[-5000:]], seed=seed)
+            Classifier(
+                method=each, source=None if each == "scratch" else X[order[-5000:]], settings={"folds": 2}, seed=seed
+            )
             for each in METHODS
         )
-        table.append([each.fit(X[few], y[few]).score(new[:3000], truth[:3000]) for each in models])
+        table.append([each.fit(X[few], y[few]).score(new[:2000], truth[:2000]) for each in models])
         row(seed, *table[-1])
     row("mean", *np.mean(table, axis=0).tolist())

@@ -9,7 +9,7 @@ from torch import nn
 from headstart.errors import UserError
 from headstart.training.student import Student
 
-NOISE = 0.3  # of the input's spread
+HIDDEN, SQUARES = 0.4, 4  # the share that is hidden, of so many squares a side
 MASKED = 0.15
 MASKS = ("[MASK]", "<mask>")
 
@@ -23,7 +23,7 @@ class Rebuilding(nn.Module):
         with student.evaluating():
             given = self._input(np.arange(1))
             code = student.backbone.model[first:last](given)
-        self.decoder = nn.Conv2d(code.shape[1], 4 * given.shape[1], 3, padding=1, device=given.device)
+        self.decoder = nn.Conv2d(code.shape[1], 4 * given.shape[1], 5, padding=2, device=given.device)
 
     def _input(self, batch: np.ndarray) -> torch.Tensor:
         (pixels,) = self.student.batch([(row, 0) for row in self.rows[batch].tolist()]).values()
@@ -32,7 +32,8 @@ class Rebuilding(nn.Module):
 
     def forward(self, batch: np.ndarray, progress: float) -> torch.Tensor:
         given = self._input(batch)
-        kept = torch.rand_like(given[:, :1]) > NOISE
+        squares = torch.rand(len(given), 1, SQUARES, SQUARES, device=given.device) > HIDDEN
+        kept = nn.functional.interpolate(squares.float(), given.shape[2:])
         code = self.student.backbone.model[self.first : self.last](given * kept)
         rebuilt = nn.functional.adaptive_avg_pool2d(
             nn.functional.pixel_shuffle(self.decoder(code), 2), (given.shape[2], given.shape[3])

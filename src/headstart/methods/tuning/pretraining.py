@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from headstart.encoders.network import Network
     from headstart.methods.tuning.tuner import Tuner
 
-DECODER_RATE = 3e-3
+DECODER_RATE, LAYER_RATE = 3e-3, 1e-2
 STEPS = 150  # for each layer
 
 
@@ -20,7 +20,7 @@ class Autoencoder(Tuning):
 
     name, needs = "autoencoder", "unlabelled"
     from_scratch = once_on_others = True
-    defaults: ClassVar = {"augment": "light", "epochs": 10}
+    defaults: ClassVar = {"augment": "light"}
 
     def network(self, given: "Network") -> "Network":
         """The small CNN does without its dense layer, which could only learn from the few labels."""
@@ -45,7 +45,7 @@ class Autoencoder(Tuning):
             objective = Rebuilding(tuner.student, tuner.material.unlabelled, first, last)
             weights = [each for part in (layers[first:last], objective.decoder) for each in part.parameters()]
             tuner.pretrain(
-                objective, [Group([each for each in weights if each.requires_grad], DECODER_RATE)], STEPS, first
+                objective, [Group([each for each in weights if each.requires_grad], LAYER_RATE)], STEPS, first
             )
         tuner.student.take_statistics(tuner.material.unlabelled)
         tuner.restart()
