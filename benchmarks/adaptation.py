@@ -26,6 +26,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("--methods", nargs="+", default=["source-only", "default"])
     parser.add_argument("--encoder")
+    parser.add_argument("--budget", type=float, default=300)
     given = parser.parse_args()
     sets = {path: histograms(read(path)) if given.histograms else read(path) for path in given.sets}
     row("pair", *given.methods, "the default chose")
@@ -34,7 +35,10 @@ if __name__ == "__main__":
         scores, chosen = [], ""
         for method in given.methods:
             model = Classifier(
-                source=sets[source], encoder=given.encoder, method=None if method == "default" else method
+                source=sets[source],
+                encoder=given.encoder,
+                budget=given.budget,
+                method=None if method == "default" else method,
             )
             scores.append(cached(model.fit(sets[target][0])).score(*(read(given.test) if given.test else sets[target])))
             chosen = model.report_["method"] if method == "default" else chosen

@@ -47,6 +47,16 @@ def weaves(count, seed):
     return pictures, labels
 
 
+def hatchings(count, seed):
+    """Faint lines that rise or fall, at any phase, period and brightness, under noise."""
+    rng, (down, across) = np.random.default_rng(seed), np.mgrid[:16, :16]
+    pictures, labels = [], [("rising", "falling")[at % 2] for at in range(count)]
+    for label in labels:
+        lines = np.sin((down + across * (1 if label == "rising" else -1)) * rng.uniform(1.1, 1.6) + rng.uniform(0, 7))
+        pictures.append((rng.uniform(70, 190) + 14 * lines + rng.normal(0, 14, (16, 16))).clip(0, 255).astype(np.uint8))
+    return pictures, labels
+
+
 def tints(count=40, seed=0):
     rng, labels = np.random.default_rng(seed), [("red", "blue")[at % 2] for at in range(count)]
     noise = [

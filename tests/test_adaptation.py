@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import samples
-from PIL import ImageOps
+from PIL import Image, ImageChops, ImageOps
 from samples import blobs
 
 from headstart import Classifier, Regressor, UserError, load
@@ -54,7 +54,8 @@ def test_the_default_adapts_on_clear_evidence_and_reports_the_shift(source_only,
         and model.predict_table(moved(400, 2)[0])["unfamiliar"].mean() < 0.1
     )
     assert all(
-        each in page for each in ("AUC of 1.00", "After adaptation", "Column that moved", "Rehearsed on the source")
+        each in page
+        for each in ("tells them apart", "After adaptation", "Column that moved", "Rehearsed on the source")
     )
 
 
@@ -87,15 +88,17 @@ def test_importance_weights_favour_the_region_of_the_target():
 
 @pytest.mark.parametrize("method", ["dann", "consistency"])
 def test_a_network_adapts_end_to_end(method):
-    def dimmed(count, seed):
-        pictures, labels = samples.shapes(count, seed, 16)
-        change = ImageOps.invert if method == "consistency" else lambda picture: picture.point(lambda value: value // 5)
-        return [change(each) for each in pictures], labels
+    def drawn(count, seed, changed=True):
+        pictures, labels = samples.tints(count, seed) if method == "dann" else samples.shapes(count, seed, 16)
+        change = (
+            (lambda each: ImageChops.add(each, Image.new("RGB", each.size, (95, 0, 0))))
+            if method == "dann"
+            else ImageOps.invert
+        )
+        return [change(each) if changed else each for each in pictures], labels
 
-    sets, options = (
-        (samples.shapes(200, side=16), dimmed(200, 1), dimmed(100, 2)),
-        {"encoder": "small-cnn", "settings": {"folds": 2, "epochs": 8}},
-    )
+    sets = drawn(200, 0, changed=False), drawn(200, 1), drawn(100, 2)
+    options = {"encoder": "small-cnn", "settings": {"folds": 2, "epochs": 8, "size": 16}}
     assert score(method, *sets, **options) > score("scratch", *sets, **options) + 0.15
 
 
@@ -108,6 +111,11 @@ def test_texts_adapt_with_and_without_an_encoder(tiny):
         {"encoder": tiny("bert"), "method": "dann", "settings": {"folds": 2, "epochs": 6, "blocks": 3}},
     ):
         assert Classifier(source=source, **options).fit(texts).score(texts, labels) > 0.75
+
+
+def test_pixel_statistics_have_no_say_beside_an_encoder(tiny):
+    model = Classifier(source=samples.tints(40), encoder=tiny("vit")).fit(samples.tints(20, 1)[0])
+    assert {each["encoder"] for each in model.report_["outputs"][0]["candidates"]} == {"vit"}
 
 
 def test_adapters_that_cannot_apply_are_refused():

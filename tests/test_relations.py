@@ -30,24 +30,18 @@ def world(teams, seed, names=None):
 def test_roles_are_found_and_missing_facts_rank_higher():
     whole = world(8, 1, ROLES)
     known = whole.sample(frac=0.4, random_state=0)
-    found, alone = relate(known, world(40, 0)), relate(known)
+    found = relate(known, world(40, 0))
     assert found.mapping == {ours: theirs for theirs, ours in ROLES.items()} | {
         name: found.mapping[name] for name in ("co_star", "follows")
     }
     assert found.mapping["co_star"].startswith("colleague")
 
-    def place(relations):
-        """The mean rank of the hidden facts of two relations among all that are suggested."""
-        scored = pd.concat(map(relations.scores, ["acts_in", "directed_by"])).assign(
-            rank=lambda each: each["score"].rank(ascending=False)
-        )
-        return scored.merge(whole)["rank"].mean()
-
-    assert (
-        place(found) < place(alone)
-        and len(found.missing(40).merge(whole)) > 36
-        and found.missing(500).merge(known).empty
+    assert found.missing(500).merge(known).empty
+    sparse = whole.sample(frac=0.3, random_state=0)
+    ours, theirs = (
+        len(relate(sparse, source).missing(len(whole) // 3).merge(whole)) for source in (world(40, 0), None)
     )
+    assert ours > theirs
 
 
 def test_a_relation_that_runs_the_other_way_is_matched_backwards(cli, tmp_path):

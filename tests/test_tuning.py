@@ -59,7 +59,11 @@ def pairs(count, seed=0):
 )
 def test_frozen_weights_stay_bit_for_bit_and_the_model_opens_again(tiny, tmp_path, method, blocks, changed):
     texts, labels = samples.texts(40)
-    model = Classifier(encoder=tiny("bert"), method=method, settings=QUICK | {"blocks": blocks}).fit(texts, labels)
+    model = Classifier(
+        encoder=tiny("bert"),
+        method=method,
+        settings=QUICK | {"blocks": blocks, "epochs": 2 + 20 * (method == "afresh")},
+    ).fit(texts, labels)
     names = moved(model, tiny("bert"), "text")
     assert blocks_in(names) == changed and not any("word_embeddings" in name for name in names)
     assert blocks_in(tuned_weights(model)) == ({1, 2} if method == "cut" else {1, 2, 3})
@@ -130,10 +134,10 @@ def test_tuning_is_not_tried_where_little_is_wrong_and_soon_dropped_where_it_can
 
 
 def test_a_small_network_from_scratch_beats_pixel_statistics(tmp_path):
-    data, new = samples.weaves(40, 0), samples.weaves(200, 1)
+    data, new = samples.weaves(80, 0), samples.weaves(200, 1)
     model = Classifier(method="scratch", settings={"folds": 2, "epochs": 15}).fit(*data)
     model.save(tmp_path / "model")
-    assert load(tmp_path / "model").score(*new) > Classifier(method="no-transfer").fit(*data).score(*new) + 0.03
+    assert 1 - load(tmp_path / "model").score(*new) < (1 - Classifier(method="no-transfer").fit(*data).score(*new)) / 2
     assert model.report_["encoders"] == [] and model.predict_table(new[0])["unfamiliar"].mean() < 0.1
 
 
@@ -356,4 +360,4 @@ def test_the_manuals_own_loop_runs():
 def test_a_format_1_model_gives_its_encoders_but_not_its_heads():
     kept = Path(__file__).parent / "kept/format-1/mixed"
     model = Classifier(source=kept, method="probe").fit(*samples.tints(30))
-    assert model.report_["encoders"] == ["vit (source)"] and "not its heads" in str(model.report_)
+    assert model.report_["encoders"] == ["vit on photo (source)"] and "not its heads" in str(model.report_)

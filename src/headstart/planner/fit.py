@@ -89,8 +89,11 @@ class Fit:
 
     def search(self) -> None:
         """After Ctrl-C, whatever was finished by then is still compared and blended."""
+        # Raw statistics can go wild on a target without labels, where nothing would show it.
+        led = self.race.leads if self.race and self.problem.adapting else {}
+        plain = [each for each in self.plain if each not in led or each.kind not in ("image", "sound")]
         for search in self.searches:
-            search.add([view for each in self.plain for view in each.views])
+            search.add([view for each in plain for view in each.views])
         try:
             self._frozen()
             if self.company and not self.problem.adapting and NO_TRANSFER not in self.request.methods:

@@ -89,10 +89,10 @@ class Selector:
         )
 
     def choose(self, candidates: list[Candidate], costs: dict[str, float]) -> Blend:
-        """Blend them all, then do without a source that adds nothing, and without encoders that only tie."""
+        """Blend them all, then do without a source that does clear harm, and without encoders that only tie."""
         full = self.blend(candidates)
         own = [each for each in candidates if not each.view.borrows]
-        if own and full.borrows and self.gain(full, alone := self.blend(own))[0] <= 0:
+        if own and full.borrows and not self._ties(alone := self.blend(own), full):
             candidates, full = own, alone
         best = full
         if len(self.rows) < ENOUGH_ROWS or not full.pretrained:

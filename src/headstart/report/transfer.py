@@ -46,7 +46,7 @@ def source(output: dict[str, Any]) -> str:
     against = f" Without it: {interval(alone)}." if alone else ""
     if output["borrowed"]:
         return f"The source is used{f', as you asked, although {refused}' if refused else ''}.{against}"
-    why = refused or "it added nothing on held-out rows"
+    why = refused or "the held-out rows did better without it"
     return f"The source was refused: {why}. The model learns from the target alone."
 
 

@@ -33,6 +33,7 @@ HEAD_RATE = 1e-3
 PROBE_PENALTY = 3.0
 PROBE_ROWS = 5000
 OTHERS_EPOCHS = 2
+SETTLED = 300  # steps, before which running statistics lag behind the weights
 
 
 class Tuner:
@@ -207,6 +208,8 @@ class Tuner:
         )
         source = self.material.source
         self.train(run, rows.rows, rows.targets, rows.difficulty, source and source.targets)
+        if run.epochs * len(rows.rows) < SETTLED * recipe.batch:
+            self.student.take_statistics(rows.rows)
 
     def fit(self, rows: Rows) -> None:
         """From the start. With `average`, the encoder then goes that share of the way back (Wortsman et al. 2022)."""
