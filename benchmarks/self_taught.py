@@ -1,4 +1,7 @@
-"""100 labelled pictures and 5,000 unlabelled ones, in MNIST's format. Usage: self_taught.py FOLDER [SEEDS]."""
+"""100 labelled pictures and 5,000 unlabelled ones. Usage: self_taught.py FOLDER SEED,SEED [METHOD ...].
+
+The folder holds a set in MNIST's format.
+"""
 
 import sys
 from pathlib import Path
@@ -8,20 +11,18 @@ from common import read_idx, row
 
 from headstart import Classifier
 
-METHODS = ("scratch", "sparse-coding", "autoencoder")
-
 if __name__ == "__main__":
     (X, y), (new, truth) = (read_idx(Path(sys.argv[1]), each) for each in ("train", "t10k"))
-    table = []
-    row("seed", *METHODS)
-    for seed in range(int(sys.argv[2]) if sys.argv[2:] else 5):
+    methods, table = sys.argv[3:] or ["scratch", "sparse-coding", "autoencoder"], []
+    row("seed", *methods)
+    for seed in map(int, sys.argv[2].split(",")):
         order = np.random.default_rng(seed).permutation(len(y))
         few = np.concatenate([order[y[order] == each][:10] for each in np.unique(y)])
         models = (
             Classifier(
                 method=each, source=None if each == "scratch" else X[order[-5000:]], settings={"folds": 2}, seed=seed
             )
-            for each in METHODS
+            for each in methods
         )
         table.append([each.fit(X[few], y[few]).score(new[:2000], truth[:2000]) for each in models])
         row(seed, *table[-1])

@@ -45,7 +45,7 @@ class Pictures:
     std: list[float]
     resample: int = 3
     raw: bool = False
-    bands: bool = False
+    bands: bool = field(default=False, repr=False)  # no encoder with bands is cached
     chunk: ClassVar[int] = 16
     pads: ClassVar[bool] = False
 

@@ -25,7 +25,7 @@ def _dense(before: int) -> list[nn.Module]:
     return [nn.Linear(before, WIDTH, bias=False), nn.BatchNorm1d(WIDTH), nn.ReLU()]
 
 
-def _layers(channels: int, side: int, dense: bool) -> list[nn.Module]:
+def _layers(channels: int, side: int) -> list[nn.Module]:
     if not side:
         return [nn.BatchNorm1d(channels), *_dense(channels), *_dense(WIDTH)]
     stages = [(channels, 32, True), (32, 64, side > 40), (64, 64, True), (64, 128, True)]
@@ -34,7 +34,7 @@ def _layers(channels: int, side: int, dense: bool) -> list[nn.Module]:
     return [
         *(layer for each in stages for layer in _convolution(*each)),
         nn.Flatten(),
-        *(_dense(128 * side**2) if dense else []),
+        *_dense(128 * side**2),
     ]
 
 
@@ -42,10 +42,10 @@ def _layers(channels: int, side: int, dense: bool) -> list[nn.Module]:
 class SmallNetwork(OwnModule):
     """Four convolutions and a dense layer for pictures of `side` pixels; with no side, two dense layers for a table."""
 
-    def __init__(self, channels: int, side: int = 0, dense: bool = True) -> None:
+    def __init__(self, channels: int, side: int = 0) -> None:
         with quietly():
-            super().__init__(nn.Sequential(*_layers(channels, side, dense)))
-        self.shape = [channels, side, dense]
+            super().__init__(nn.Sequential(*_layers(channels, side)))
+        self.shape = [channels, side]
 
     def forward(self, **batch: Any) -> Any:
         (given,) = batch.values()

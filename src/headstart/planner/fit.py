@@ -151,7 +151,7 @@ class Fit:
             if search.target.name in company.labels:
                 self.findings[search]["source"] = borrow(search, networks + joint, company)
             if not company.labels or "pseudo-labels" in self.request.methods:
-                self.findings[search]["unlabelled"] = add_pseudo_labels(search, (networks + joint)[0], company)
+                add_pseudo_labels(search, (networks + joint)[0], company)
 
     def _code_sparsely(self, company: Company) -> None:
         pictures, asked = [each for each in self.plain if each.kind == "image"], SPARSE in self.request.methods
@@ -181,8 +181,6 @@ class Fit:
         source, ways = self.findings[search].get("source"), ["scratch"] * self.request.names_small
         if source and not source["refused"] and not situation.large:
             ways.append("tune-from-source" if source["same_task"] else "multi-task")
-        if "unlabelled" in self.findings[search] and not situation.similar and self.plain[0].kind == "image":
-            ways.insert(0, "autoencoder")
         return ways
 
     def _tune(self, search: Search) -> None:

@@ -64,7 +64,7 @@ def sparse_source(plain: Source, dataset: Dataset, company: Company, size: int, 
     return source
 
 
-def add_pseudo_labels(search: Search, source: Source, company: Company) -> dict[str, Any]:
+def add_pseudo_labels(search: Search, source: Source, company: Company) -> None:
     """Unasked, only where the unlabelled rows cannot be told from the labelled ones."""
     tap = next(iter(source.features))
     own, theirs = source.features[tap], company.features(source, tap)[:MOST_GUESSED]
@@ -73,4 +73,3 @@ def add_pseudo_labels(search: Search, source: Source, company: Company) -> dict[
     apart = separation(Shift("", own, np.zeros(0), theirs, np.zeros(0), 0, 0))
     if search.goal.task == "class" and theirs.shape[0] > 2 and (apart < SAME_KIND or search.request.named):
         search.add([replace(view, features=own, unlabelled=theirs, borrows=True)])
-    return {"rows": len(company), "separation": apart, "same_kind": apart < SAME_KIND}

@@ -1,7 +1,7 @@
 """Which ways to tune are tried, on which encoder, and for how long."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -116,7 +116,6 @@ class Tuners:
     def _job(
         self, way: Tuning, subject: Subject, given: dict[str, Any], seconds: float
     ) -> tuple[Subject, Material, Job]:
-        subject = replace(subject, network=way.network(subject.network))
         material = material_for(subject, self.dataset, self.search, self.company if way.needs else None, seconds)
         block = block_of(self._best_taps.get(subject.base.name, OUTPUT))
         own = {"blocks": block} if way.name == "cut" and block and block < material.depth else {}

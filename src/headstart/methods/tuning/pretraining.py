@@ -1,6 +1,5 @@
 """Self-taught learning: the network learns from unlabelled rows before it is tuned."""
 
-from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -8,7 +7,6 @@ from headstart.errors import UserError
 from headstart.methods.tuning.ways import Last, Tuning
 
 if TYPE_CHECKING:
-    from headstart.encoders.network import Network
     from headstart.methods.tuning.tuner import Tuner
 
 DECODER_RATE, LAYER_RATE = 3e-3, 1e-2
@@ -21,13 +19,6 @@ class Autoencoder(Tuning):
     name, needs = "autoencoder", "unlabelled"
     from_scratch = once_on_others = True
     defaults: ClassVar = {"augment": "light"}
-
-    def network(self, given: "Network") -> "Network":
-        """The small CNN does without its dense layer, which could only learn from the few labels."""
-        from headstart.encoders.small import SmallNetwork
-
-        shape = getattr(given.backbone, "shape", None)
-        return replace(given, backbone=SmallNetwork(shape[0], shape[1], dense=False)) if shape and shape[1] else given
 
     def prepare(self, tuner: "Tuner") -> None:
         from torch import nn
@@ -47,8 +38,6 @@ class Autoencoder(Tuning):
             tuner.pretrain(
                 objective, [Group([each for each in weights if each.requires_grad], LAYER_RATE)], STEPS, first
             )
-        tuner.student.take_statistics(tuner.material.unlabelled)
-        tuner.restart()
 
 
 class MaskedLanguage(Last):

@@ -72,10 +72,7 @@ class Tuner:
         return np.concatenate(found if known is None else [known, *found])
 
     def restart(self) -> None:
-        """The weights as they are now become those that tuning starts from. If they were random, it goes gently."""
-        if self.scope.fresh:
-            self.recipe = replace(self.recipe, rate=self.recipe.rate / 3)
-            self.student.eval()
+        """The weights as they are now become those that tuning starts from."""
         scaler, gain = self.lesson.scaler, self.lesson.gain
         self.scope, self.material = replace(self.scope, fresh=0), replace(self.material, frozen={})
         self.__dict__.pop("before", None)

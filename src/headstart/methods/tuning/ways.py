@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from headstart.recipe import Recipe, Scope
 
 if TYPE_CHECKING:
-    from headstart.encoders.network import Network
     from headstart.methods.tuning.tuner import Tuner
 
 
@@ -37,10 +36,6 @@ class Tuning:
 
     def scope(self, depth: int, recipe: Recipe) -> Scope:
         return Scope(max(0, recipe.frozen) + 1, depth + 1)
-
-    def network(self, given: "Network") -> "Network":
-        """What it trains, when it is given this."""
-        return given
 
     def prepare(self, tuner: "Tuner") -> None:
         """Once, before the first labelled row is met: add terms to the loss, or learn from other rows."""
