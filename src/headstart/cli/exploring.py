@@ -31,7 +31,7 @@ def embed(
     kind: Kind = None,
     settings: Set = None,
 ) -> None:
-    """Write a pretrained encoder's features, a row an input; or word vectors adapted to the texts."""
+    """Write an encoder's features, or adapted word vectors."""
     from headstart.cli.console import check_output, replacing, showing_progress
     from headstart.cli.vectors import writer_for
     from headstart.data.sources import as_table
@@ -84,7 +84,7 @@ def cluster(
     settings: Set = None,
     seed: Seed = 0,
 ) -> None:
-    """Group inputs that are alike, and write a report with a map and each cluster's typical members."""
+    """Group inputs that are alike. The report has a map, and each cluster's typical members."""
     from headstart.cli.console import check_output, showing_progress, write_sheet
     from headstart.estimators.clusterer import Clusterer
     from headstart.report.page import check_destination
@@ -115,7 +115,7 @@ def suggest(
     kind: Kind = None,
     seed: Seed = 0,
 ) -> None:
-    """Write the rows most worth labelling, as a table to fill in and give to fit."""
+    """Write the rows most worth labelling. Fill the table in, and give it to fit."""
     from headstart.cli.console import check_output, showing_progress, write_sheet
     from headstart.estimators.featurizer import Featurizer
     from headstart.estimators.supervised import load
@@ -143,7 +143,7 @@ def relate(
     output: Sheet = None,
     seed: Seed = 0,
 ) -> None:
-    """Rank the facts that a small graph lacks, by rules learnt in a larger one."""
+    """Rank the facts that a small graph lacks. The rules come from a larger one."""
     from headstart.cli.console import check_output, write_sheet
     from headstart.tasks import relations
 

@@ -183,7 +183,12 @@ def adapt(fit: Fit, search: Search, output: Output, found: dict[str, Any]) -> tu
         "assumes": getattr(way, "assumes", ""),
         **shift_report.describe(before, after, fit.dataset.inputs, company.inputs),
     }
-    changes = {"estimate": None, "baseline": None, "suspects": [], "method": way.name if way else SOURCE_ONLY}
+    changes: dict[str, Any] = {
+        "estimate": None,
+        "baseline": None,
+        "suspects": [],
+        "method": way.name if way else SOURCE_ONLY,
+    }
     return output, found | changes | {"adaptation": adaptation}
 
 

@@ -113,7 +113,7 @@ class Company:
         encoder, found = (Terms if plain.kind == "text" else Columns).fit(cells)
         both = found.taps[OUTPUT]
         joint = replace(
-            plain, encoder=encoder, name=f"{plain.name} with the {self.what}", features={OUTPUT: both[:count]}
+            plain, encoder=encoder, name=f"{plain.name} of both sets", features={OUTPUT: both[:count]}
         )
         self._features[joint, OUTPUT] = both[count:]
         return joint
