@@ -361,3 +361,11 @@ def test_a_format_1_model_gives_its_encoders_but_not_its_heads():
     kept = Path(__file__).parent / "kept/format-1/mixed"
     model = Classifier(source=kept, method="probe").fit(*samples.tints(30))
     assert model.report_["encoders"] == ["vit on photo (source)"] and "not its heads" in str(model.report_)
+
+
+def test_a_far_stronger_frozen_head_does_not_drown_the_tuned_scores():
+    module = nn.Sequential(nn.Linear(20, 20), nn.Identity(), nn.Linear(20, 3), nn.Tanh())
+    nn.init.eye_(module[0].weight)
+    nn.init.eye_(module[2].weight)
+    model = Classifier(encoder=module, method="tune-head", settings={"folds": 2}).fit(*samples.blobs(60, noise=0.5))
+    assert model.score(*samples.blobs(200, noise=0.5, seed=1)) > 0.6

@@ -112,8 +112,6 @@ class Company:
         cells = pd.concat([each.frame[plain.columns] for each in (self.dataset.inputs, self.inputs)], ignore_index=True)
         encoder, found = (Terms if plain.kind == "text" else Columns).fit(cells)
         both = found.taps[OUTPUT]
-        joint = replace(
-            plain, encoder=encoder, name=f"{plain.name} of both sets", features={OUTPUT: both[:count]}
-        )
+        joint = replace(plain, encoder=encoder, name=f"{plain.name} of both sets", features={OUTPUT: both[:count]})
         self._features[joint, OUTPUT] = both[count:]
         return joint

@@ -60,10 +60,11 @@ class Trial:
         self.done = np.zeros(len(search.judged), bool)
         self.features: dict[int, np.ndarray] = {}
         self.frozen = [each for each in search.finished if each.view.branch == base.name and each.view.bare]
-        exact = [each for each in self.frozen if in_closed_form(each.method, search.folds) and len(search.folds.scored)]
-        self.probe = None if job.scope.fresh else min(exact, key=lambda each: each.loss, default=None)
+        alike = [each for each in self.frozen if each.view.tap == material.tap(job.scope) and not job.scope.fresh]
+        exact = [each for each in alike if in_closed_form(each.method, search.folds) and len(search.folds.scored)]
+        self.probe = min(exact, key=lambda each: each.loss, default=None)
         self.shown = np.zeros(0)  # the features of the rows that show the fit
-        self.handicap = np.zeros_like(self.scores)
+        self.in_fold = np.zeros_like(self.scores)  # the probe's scores when it learns from the same rows
 
     def _even(self) -> np.ndarray:
         """The scores so far, with what a closed-form head gains from the rows that the fold had to do without.
@@ -74,8 +75,12 @@ class Trial:
         scores = self.scores[self.done]
         if self.probe is None:
             return scores
-        ours, theirs = (links.temperature(task, each, truth) for each in (scores, self.probe.scores[0][self.done]))
-        return scores + np.float32(theirs / ours if ours else 0) * self.handicap[self.done]
+        own, whole, part = (
+            calibrated(task, each[self.done], truth) for each in (self.scores, self.probe.scores[0], self.in_fold)
+        )
+        factor = links.temperature(task, scores, truth)
+        helps = links.losses(task, own + whole - part, truth).mean() < links.losses(task, own, truth).mean()
+        return scores + (whole - part) / np.float32(factor) if factor and helps else scores
 
     def _hope(self) -> float:
         """The share of the best frozen head's loss that it may remove, alone or beside it: mean plus error."""
@@ -91,7 +96,7 @@ class Trial:
             head = probe.method.learner(probe.view.take(training), self.search.goal.take(training)).head(
                 probe.strengths[0]
             )
-            self.handicap[held] = probe.scores[0][held] - head.scores(probe.view.features[self.search.judged[held]])
+            self.in_fold[held] = head.scores(probe.view.features[self.search.judged[held]])
         features = tuner.student.features(self.search.rows[self.search.judged[held]])
         self.scores[held], self.done[held] = tuner.scores(features), True
         self.features |= dict(zip(held.tolist(), features, strict=True))
