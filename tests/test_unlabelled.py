@@ -29,15 +29,13 @@ def test_sparse_codes_beat_a_network_from_scratch(tmp_path):
     )
 
 
-def test_the_autoencoders_pretraining_beats_none(monkeypatch):
-    def score(steps):
-        monkeypatch.setattr(pretraining, "STEPS", steps)
-        model = Classifier(
-            source=samples.shapes(300, 2, 16)[0], method="autoencoder", settings={"folds": 2, "epochs": 3}
-        )
-        return model.fit(*samples.shapes(30, 0, 16)).score(*samples.shapes(200, 1, 16))
-
-    assert score(50) > score(1)
+def test_each_layer_of_the_autoencoder_learns_to_rebuild_its_input(monkeypatch):
+    losses, real = [], tuner.train
+    monkeypatch.setattr(tuner, "train", lambda run: (real(run), losses.append(run.losses)))
+    monkeypatch.setattr(pretraining, "STEPS", 24)
+    options = {"source": samples.tints(100, 2)[0], "settings": {"folds": 2, "epochs": 10, "size": 16}}
+    model = Classifier(method="autoencoder", **options).fit(*samples.tints(20))
+    assert all(each[-1] < 0.7 * each[0] for each in losses[:4]) and model.score(*samples.tints(60, 1)) > 0.9
 
 
 def test_pseudo_labels_help_and_are_tried_only_on_rows_of_the_same_kind():
