@@ -84,10 +84,7 @@ def _only_shares_differ(shift: Shift) -> bool:
     means = shift.targets.T @ shift.source / np.maximum(shift.targets.sum(0), 1)[:, None]
     axes = np.linalg.svd(means - means.mean(0), full_matrices=False)[2][: len(means) - 1]
     source, target = (each - each @ axes.T @ axes for each in (shift.source, shift.target))
-    return (
-        len(axes) < shift.source.shape[1]
-        and shift_report.separation(replace(shift, source=source, target=target)) < ALIKE
-    )
+    return len(axes) < shift.source.shape[1] and shift_report.separation(source, target) < ALIKE
 
 
 def choose(shift: Shift, fall: float) -> tuple[Adapter | None, dict[str, Rehearsal]]:
@@ -181,7 +178,7 @@ def adapt(fit: Fit, search: Search, output: Output, found: dict[str, Any]) -> tu
         "fall": fall if task == "class" else None,
         "rehearsals": {name: each.gain for name, each in tried.items() if each.error < 1},
         "assumes": getattr(way, "assumes", ""),
-        **shift_report.describe(before, after, fit.dataset.inputs, company.inputs),
+        **shift_report.describe((before.source, before.target), after, fit.dataset.inputs, company.inputs),
     }
     changes: dict[str, Any] = {
         "estimate": None,

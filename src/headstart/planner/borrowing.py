@@ -10,7 +10,6 @@ from headstart.heads import links
 from headstart.heads.linear import stacked
 from headstart.heads.ridge import Ridge
 from headstart.heads.spectrum import Spectrum
-from headstart.methods.adaptation.contract import Shift
 from headstart.methods.contract import Related, View
 from headstart.methods.related.from_source import source_head
 from headstart.methods.related.tradaboost import TrAdaBoost
@@ -87,7 +86,7 @@ def borrow(search: Search, sources: list[Source], company: Company) -> dict[str,
     shown = (views or [tried[0][0]])[0]
     assert shown.related
     found |= describe(
-        Shift("", shown.related.features, np.zeros(0), shown.features, np.zeros(0), 0, 0),
+        (shown.related.features, shown.features),
         None,
         company.inputs,
         company.dataset.inputs,

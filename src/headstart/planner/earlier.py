@@ -6,6 +6,7 @@ import numpy as np
 
 from headstart.data.dataset import Dataset
 from headstart.data.groups import row_digests
+from headstart.data.schema import MEDIA
 from headstart.data.spelling import key
 from headstart.data.targets import Target
 from headstart.encoders.catalogue import Entry
@@ -18,7 +19,7 @@ from headstart.planner.sources import Source
 
 def _kind(model: Model, branch: Branch) -> str:
     kind = next(each.kind for each in model.fields if each.name == branch.columns[0])
-    return kind if kind in ("image", "text", "sound") else "table"
+    return kind if kind in MEDIA else "table"
 
 
 def encoders_of(model: Model, plain: list[Source]) -> list[Entry]:

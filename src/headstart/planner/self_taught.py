@@ -5,15 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from headstart.data.dataset import Dataset
 from headstart.encoders.catalogue import Entry
 from headstart.encoders.contract import OUTPUT
 from headstart.encoders.word_files import adapted, read_vectors
 from headstart.errors import UserError
 from headstart.heads.linear import stacked
-from headstart.methods.adaptation.contract import Shift
 from headstart.planner.budget import Budget
 from headstart.planner.company import Company
 from headstart.planner.search import Search
@@ -70,6 +67,6 @@ def add_pseudo_labels(search: Search, source: Source, company: Company) -> None:
     own, theirs = source.features[tap], company.features(source, tap)[:MOST_GUESSED]
     view = source.view_of(tap, stacked(own, theirs))
     own, theirs = view.features[: own.shape[0]], view.features[own.shape[0] :]
-    apart = separation(Shift("", own, np.zeros(0), theirs, np.zeros(0), 0, 0))
+    apart = separation(own, theirs)
     if search.goal.task == "class" and theirs.shape[0] > 2 and (apart < SAME_KIND or search.request.named):
         search.add([replace(view, features=own, unlabelled=theirs, borrows=True)])

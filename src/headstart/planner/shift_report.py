@@ -1,6 +1,5 @@
 """How a source and a target differ: how well they can be told apart, which columns moved, and a map of both."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,18 +10,17 @@ from sklearn.metrics import roc_auc_score
 from headstart.data.inputs import Inputs
 from headstart.heads.linear import stacked
 from headstart.heads.maps import flattened
-from headstart.methods.adaptation.contract import Shift
 from headstart.methods.adaptation.importance import domain_odds
 
 MOST_ROWS, MAPPED = 1000, 200  # of each set
 SHOWN = 8
 
 
-def separation(shift: Shift) -> float:
+def separation(source: Any, target: Any) -> float:
     """The held-out AUC of a linear classifier that tells the sets apart: 0.5 for alike, 1 for apart."""
-    small = replace(shift, source=shift.source[:MOST_ROWS], target=shift.target[:MOST_ROWS])
-    is_target = np.repeat([0, 1], [small.source.shape[0], small.target.shape[0]])
-    return max(0.5, float(roc_auc_score(is_target, domain_odds(small))))
+    source, target = source[:MOST_ROWS], target[:MOST_ROWS]
+    is_target = np.repeat([0, 1], [source.shape[0], target.shape[0]])
+    return max(0.5, float(roc_auc_score(is_target, domain_odds(source, target))))
 
 
 def moved_columns(source: Inputs, target: Inputs) -> list[dict[str, Any]]:
@@ -56,16 +54,16 @@ def _map(source: Any, target: Any) -> dict[str, list[list[float]]]:
     return {"source": points[: source.shape[0]], "target": points[source.shape[0] :]}
 
 
-def describe(shift: Shift, after: tuple[Any, Any] | None, source: Inputs, target: Inputs) -> dict[str, Any]:
+def describe(before: tuple[Any, Any], after: tuple[Any, Any] | None, source: Inputs, target: Inputs) -> dict[str, Any]:
     found = {
-        "separation": separation(shift),
+        "separation": separation(*before),
         "moved": moved_columns(source, target),
-        "before": _map(shift.source, shift.target),
+        "before": _map(*before),
     }
     if after:
         size = np.sqrt(float(stacked(*after).var(0).sum())) or 1 if isinstance(after[0], np.ndarray) else 1
         found |= {
             "after": _map(*after),
-            "separation_after": separation(replace(shift, source=after[0] / size, target=after[1] / size)),
+            "separation_after": separation(after[0] / size, after[1] / size),
         }
     return found

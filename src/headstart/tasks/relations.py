@@ -20,9 +20,14 @@ STARTS, STEPS = 12, 25
 TRUSTS = (0.3, 1, 3, 10)  # the hits that the source's word is worth
 
 
+def _with_identity(roles: np.ndarray) -> np.ndarray:
+    """The identity, last among the links, plays its own role."""
+    return np.block([[roles, np.zeros((len(roles), 1))], [np.zeros(roles.shape[1]), 1]]).astype(np.float32)
+
+
 def _carried(rules: np.ndarray, roles: np.ndarray) -> np.ndarray:
     """A tensor by r, p and q, from the source's relations to the target's. `roles` is target by source."""
-    with_identity = np.block([[roles, np.zeros((len(roles), 1))], [np.zeros(roles.shape[1]), 1]]).astype(np.float32)
+    with_identity = _with_identity(roles)
     return np.einsum(
         "abc,ia,jb,kc->ijk", rules, with_identity[:-1, :-1], with_identity[:-1, :-1], with_identity, optimize=True
     )
@@ -50,7 +55,7 @@ def find_roles(confidences: np.ndarray, target: Graph, seed: int) -> np.ndarray:
 
     def merits(roles: np.ndarray) -> np.ndarray:
         """Of each pairing, given all the others."""
-        wide = np.block([[roles, np.zeros((len(roles), 1))], [np.zeros(roles.shape[1]), 1]]).astype(np.float32)
+        wide = _with_identity(roles)
         return sum(
             np.einsum("abc,jb,kc,ijk->ia", theirs, wide[:-1, :-1], wide, ours, optimize=True) for theirs, ours in sides
         )  # type: ignore[return-value]

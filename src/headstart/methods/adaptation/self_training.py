@@ -45,17 +45,17 @@ def spreading(features: Any) -> Callable[[np.ndarray], np.ndarray]:
 
 
 def relabel(
-    features: Any, known: np.ndarray, start: np.ndarray, penalty: float, shares: np.ndarray | None
+    features: Any, known: np.ndarray, start: np.ndarray, penalty: float, shares: np.ndarray
 ) -> tuple[Linear, np.ndarray]:
     """The first rows of `features` have the targets `known`, and the rest the probabilities `start`.
 
-    Returns the last head and its held-out scores for the rest. With `shares`, the labels keep those proportions.
+    Returns the last head and its held-out scores for the rest. The labels keep the proportions `shares`.
     """
     spectrum, every, count = Spectrum(features), np.arange(features.shape[0]), len(known)
     scores, spread = np.log(start + 1e-9), spreading(features[count:])
     for number in range(1, ROUNDS + 1):
         sharp = 2 * scores / max(float(scores.std(1).mean()), 1e-9) * (1 + 2 * number / ROUNDS)
-        sharp = sharp + (0 if shares is None else with_shares(sharp, shares))
+        sharp = sharp + with_shares(sharp, shares)
         targets = np.vstack([known, spread(links.predict("class", sharp))])
         ridge = Ridge(spectrum, targets)
         scores = ridge.left_out(penalty, every, every[count:]) + targets.mean(0)
