@@ -1,11 +1,12 @@
 """What the benchmarks that measure accuracy share."""
 
-import gzip
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from headstart.studies.pictures import read_pictures
 
 
 def read(path: Path) -> tuple[Any, np.ndarray]:
@@ -19,11 +20,9 @@ def read(path: Path) -> tuple[Any, np.ndarray]:
 
 
 def read_idx(folder: Path, part: str) -> tuple[np.ndarray, np.ndarray]:
-    """Pictures and labels in MNIST's format. `part` is train or t10k."""
-    pictures, labels = (
-        gzip.decompress((folder / f"{part}-{each}-ubyte.gz").read_bytes()) for each in ("images-idx3", "labels-idx1")
-    )
-    return np.frombuffer(pictures, np.uint8, offset=16).reshape(-1, 28, 28), np.frombuffer(labels, np.uint8, offset=8)
+    """Pictures and labels in MNIST's format. `part` is train or test."""
+    found = getattr(read_pictures(folder), part)
+    return found.pixels, found.labels
 
 
 def cached(estimator: Any) -> Any:

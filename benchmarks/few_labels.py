@@ -14,10 +14,12 @@ from headstart import Classifier, Regressor
 def compare(
     kind: Any, source: tuple[Any, np.ndarray], few: tuple[Any, np.ndarray], rest: tuple[Any, np.ndarray]
 ) -> list[float]:
-    """With the source, on the target alone, and on both as one table; and whether the source was used."""
+    """With the source, on the target alone, on both as one table, on the source alone; and whether it was used."""
     pooled = pd.concat([source[0], few[0]], ignore_index=True)[few[0].columns], np.concatenate([source[1], few[1]])
     models = [kind(source=source).fit(*few), kind().fit(*few), kind().fit(*pooled)]
-    return [*(each.score(*rest) for each in models), models[0].report_["outputs"][0]["borrowed"]]
+    shared = [name for name in source[0] if name in few[0]]
+    alone = kind().fit(source[0][shared], source[1]).score(rest[0][shared], rest[1])
+    return [*(each.score(*rest) for each in models), alone, models[0].report_["outputs"][0]["borrowed"]]
 
 
 if __name__ == "__main__":
@@ -47,5 +49,5 @@ if __name__ == "__main__":
                 Regressor if given.number else Classifier, source, (own.iloc[few], y[few]), (own.iloc[rest], y[rest])
             )
         )
-    row("--source", "target alone", "pooled", "source used, %")
+    row("--source", "target alone", "pooled", "source alone", "source used, %")
     row(*np.mean(table, axis=0).tolist())

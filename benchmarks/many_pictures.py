@@ -12,4 +12,4 @@ if __name__ == "__main__":
     start, folder = time.time(), Path(sys.argv[1])
     model = Classifier(budget=float(sys.argv[2])).fit(*read_idx(folder, "train"))
     seconds = round(time.time() - start)
-    row(model.score(*read_idx(folder, "t10k")), model.report_["estimate"], seconds, model.report_["recipe"])
+    row(model.score(*read_idx(folder, "test")), model.report_["estimate"], seconds, model.report_["recipe"])

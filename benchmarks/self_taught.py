@@ -12,7 +12,7 @@ from common import read_idx, row
 from headstart import Classifier
 
 if __name__ == "__main__":
-    (X, y), (new, truth) = (read_idx(Path(sys.argv[1]), each) for each in ("train", "t10k"))
+    (X, y), (new, truth) = (read_idx(Path(sys.argv[1]), each) for each in ("train", "test"))
     methods, table = sys.argv[3:] or ["scratch", "sparse-coding", "autoencoder"], []
     row("seed", *methods)
     for seed in map(int, sys.argv[2].split(",")):

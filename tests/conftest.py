@@ -34,6 +34,7 @@ def catalogue(monkeypatch):
 
     entries = []
     monkeypatch.setattr(catalogue, "CATALOGUE", entries)
+    monkeypatch.setattr(catalogue, "FOR_SEQUENCES", dict.fromkeys(catalogue.FOR_SEQUENCES, ()))
     return entries
 
 

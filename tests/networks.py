@@ -6,11 +6,12 @@ import string
 import torch
 import transformers as tf
 from safetensors.torch import save_file
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 SIZES = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 48}
 LETTERS = string.ascii_lowercase + string.digits
 TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *LETTERS, *(f"##{each}" for each in LETTERS), "[MASK]"]
+SPECIALS = ["endoftext", "startoftranscript", "en", "sw", "translate", "transcribe", "notimestamps"]
 TEXT = SIZES | {"vocab_size": len(TOKENS), "max_position_embeddings": 66}
 PICTURE = SIZES | {"image_size": 32, "patch_size": 8}
 FAMILIES = {
@@ -20,10 +21,12 @@ FAMILIES = {
 }
 
 
-def _tokenizer(folder):
+def _tokenizer(folder, specials=()):
     tokenizer = Tokenizer(models.WordPiece({token: at for at, token in enumerate(TOKENS)}, unk_token="[UNK]"))
     tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    tokenizer.add_special_tokens([f"<|{each}|>" for each in specials])
+    tokenizer.decoder = decoders.WordPiece()
     tokenizer.save(str(folder / "tokenizer.json"))
 
 
@@ -73,7 +76,16 @@ def _model(family):
         "bert": lambda: tf.BertConfig(**TEXT, initializer_range=0.1),
         "sentence": lambda: tf.BertConfig(**TEXT, initializer_range=0.1),
         "gpt2": lambda: tf.GPT2Config(vocab_size=len(TOKENS), n_positions=66, n_embd=32, n_layer=3, n_head=2, **ends),
-        "t5": lambda: tf.T5Config(vocab_size=len(TOKENS), d_model=32, d_kv=16, d_ff=48, num_layers=3, num_heads=2),
+        "t5": lambda: tf.T5Config(
+            vocab_size=len(TOKENS),
+            d_model=32,
+            d_kv=16,
+            d_ff=48,
+            num_layers=3,
+            num_heads=2,
+            decoder_start_token_id=0,
+            **ends,
+        ),
         "vit": lambda: tf.ViTConfig(**PICTURE),
         "dinov2": lambda: tf.Dinov2Config(**PICTURE),
         "resnet": lambda: tf.ResNetConfig(
@@ -88,6 +100,16 @@ def _model(family):
             decoder_attention_heads=2,
             vocab_size=8,
             decoder_start_token_id=2,
+        ),
+        "wide": lambda: tf.BertConfig(**TEXT | {"hidden_size": 256, "intermediate_size": 256, "num_hidden_layers": 2}),
+        "recogniser": lambda: tf.WhisperConfig(
+            **whisper | {"encoder_layers": 1, "decoder_ffn_dim": 48},
+            **ends,
+            encoder_attention_heads=2,
+            decoder_attention_heads=2,
+            vocab_size=len(TOKENS) + len(SPECIALS),
+            decoder_start_token_id=2,
+            init_std=0.1,
         ),
         "ast": lambda: tf.ASTConfig(**SIZES, max_length=128, num_mel_bins=32),
         "wav2vec2": lambda: tf.Wav2Vec2Config(**SIZES, **convolutions),
@@ -105,13 +127,14 @@ def build(family, folder):
         _model(family).save_pretrained(folder)
         if family == "sentence":
             _sentence_layers(folder)
-    if family in (*FAMILIES["text"], "siglip", "clip", "clap"):
-        _tokenizer(folder)
+    if family in (*FAMILIES["text"], "siglip", "clip", "clap", "wide", "recogniser"):
+        _tokenizer(folder, SPECIALS * (family == "recogniser"))
     if family in FAMILIES["image"]:
         settings = {"size": {"height": 32, "width": 32}, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
         (folder / "preprocessor_config.json").write_text(json.dumps(settings))
     extractors = {
         "whisper": tf.WhisperFeatureExtractor,
+        "recogniser": tf.WhisperFeatureExtractor,
         "ast": lambda: tf.ASTFeatureExtractor(max_length=128, num_mel_bins=32),
         "wav2vec2": tf.Wav2Vec2FeatureExtractor,
         "clap": lambda: tf.ClapFeatureExtractor(truncation="rand_trunc"),

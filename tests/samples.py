@@ -131,3 +131,57 @@ def mixed_table(count, seed=0):
         {"photo": pictures, "hue": hues, "amount": rng.uniform(0, 1, count), "note": np.array(notes)[order]}
     )
     return frame.assign(kind=np.where(frame["amount"] > 0.7, "dear", np.array(kinds)[order]))
+
+
+NAMES = {"person": ["ada", "bob", "eve", "max"], "place": ["rome", "oslo", "lima", "new york"]}
+
+
+def tagged(count=80, seed=0):
+    """Sentences, their entity tags, and each word's part of speech."""
+    rng, found = np.random.default_rng(seed), []
+    for _ in range(count):
+        person, place = (str(rng.choice(each)).split() for each in NAMES.values())
+        filler = rng.choice(FILLER, rng.integers(1, 4)).tolist()
+        entities = ["B-person", "O", *["O"] * len(filler), *["B-place", "I-place"][: len(place)]]
+        parts = ["NOUN", "VERB", *["ADJ"] * len(filler), *["NOUN"] * len(place)]
+        found.append(([*person, "saw", *filler, *place], entities, parts))
+    return [list(each) for each in zip(*found, strict=True)]
+
+
+def write_conll(path, *columns, separator="\t"):
+    blocks = (
+        "".join(separator.join(row) + "\n" for row in zip(*each, strict=True)) for each in zip(*columns, strict=True)
+    )
+    path.write_text("\n".join(blocks), encoding="utf-8")
+    return path
+
+
+def melodies(count=40, seed=0, letters="abc"):
+    """Two different notes, each standing for a letter."""
+    rng = np.random.default_rng(seed)
+    notes = [rng.permutation(3)[:2] for _ in range(count)]
+    clips = [
+        np.concatenate([tone((300, 1100, 3000)[at] * rng.uniform(0.95, 1.05), 0.1) for at in each]) for each in notes
+    ]
+    said = ["".join(letters[at] for at in each) for each in notes]
+    return [each + rng.normal(0, 0.02, len(each)).astype(np.float32) for each in clips], said
+
+
+def parallel(count=300, seed=0):
+    """Four of six numbers, in three languages."""
+    words = {
+        "en": "one two three four five six",
+        "de": "eins zwei drei vier fünf sechs",
+        "fr": "un deux trois quatre cinq sis",
+    }
+    rows = np.sort(np.random.default_rng(seed).random((count, 6)).argsort(1)[:, :4], 1)
+    colours = {"en": ["red", "blue", "green"], "de": ["rot", "blau", "grün"], "fr": ["rouge", "bleu", "vert"]}
+    last = np.random.default_rng(seed).integers(3, size=count)
+    return pd.DataFrame(
+        {
+            code: [
+                " ".join([*np.array(own.split())[row], colours[code][at]]) for row, at in zip(rows, last, strict=True)
+            ]
+            for code, own in words.items()
+        }
+    )

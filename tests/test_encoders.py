@@ -38,8 +38,12 @@ def cosine(a, b):
 @pytest.fixture
 def passes(monkeypatch):
     """The batches that networks are given."""
-    seen, original = [], Network._pass
-    monkeypatch.setattr(Network, "_pass", lambda self, batch, taps: seen.append(batch) or original(self, batch, taps))
+    seen, original = [], Network.infer
+    monkeypatch.setattr(
+        Network,
+        "infer",
+        lambda self, windows, taps: seen.append(self.frontend.collate(windows)) or original(self, windows, taps),
+    )
     return seen
 
 

@@ -8,8 +8,13 @@ from headstart.errors import UserError
 if TYPE_CHECKING:
     from headstart.estimators.clusterer import Clusterer
     from headstart.estimators.featurizer import Featurizer
-    from headstart.estimators.supervised import Classifier, Regressor, load
+    from headstart.estimators.predictor import load
+    from headstart.estimators.sequences import Tagger, Transcriber, Translator
+    from headstart.estimators.supervised import Classifier, Regressor
+    from headstart.ranks import together
+    from headstart.studies import study
     from headstart.tasks.relations import relate
+    from headstart.tasks.style import stylize
     from headstart.training.adversarial import DANNLoss
     from headstart.training.curriculum import CurriculumSampler, StagedSampler
     from headstart.training.penalties import L1, L2, L2SP, Distillation
@@ -19,8 +24,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "estimators.clusterer": ["Clusterer"],
     "estimators.featurizer": ["Featurizer"],
-    "estimators.supervised": ["Classifier", "Regressor", "load"],
+    "estimators.predictor": ["load"],
+    "estimators.sequences": ["Tagger", "Transcriber", "Translator"],
+    "estimators.supervised": ["Classifier", "Regressor"],
+    "ranks": ["together"],
+    "studies": ["study"],
     "tasks.relations": ["relate"],
+    "tasks.style": ["stylize"],
     "training.adversarial": ["DANNLoss"],
     "training.curriculum": ["CurriculumSampler", "StagedSampler"],
     "training.penalties": ["L1", "L2", "L2SP", "Distillation"],
@@ -29,7 +39,8 @@ _HOMES = {
 }
 __all__ = [
     "L1", "L2", "L2SP", "Classifier", "Clusterer", "CurriculumSampler", "DANNLoss", "Distillation", "EarlyStopping",
-    "Featurizer", "Regressor", "StagedSampler", "UserError", "load", "margin_loss", "relate",
+    "Featurizer", "Regressor", "StagedSampler", "Tagger", "Transcriber", "Translator", "UserError", "load",
+    "margin_loss", "relate", "study", "stylize", "together",
 ]  # fmt: skip
 
 

@@ -13,7 +13,7 @@ class UnreadableError(UserError):
 
 
 class UnavailableError(UserError):
-    """An encoder cannot be had on this machine."""
+    """An encoder or a library cannot be had on this machine."""
 
 
 class DivergedError(ArithmeticError):
@@ -28,3 +28,15 @@ def unknown(what: str, name: str, known: Iterable[object]) -> UserError:
     return UserError(
         f"There is no {what} {name!r}. " + (f"Did you mean {near[0]!r}?" if near else f"Choose from: {shown}.")
     )
+
+
+def needs_extra(what: str, extra: str) -> UnavailableError:
+    return UnavailableError(f'{what} need an extra: run pip install ".[{extra}]" in the headstart checkout.')
+
+
+def refuse_unreadable(names: list[str], errors: dict[int, str], remedy: str = "") -> None:
+    if errors:
+        row = min(errors)
+        raise UserError(
+            f"{len(errors)} inputs cannot be read, such as {names[row][:200] or row}: {errors[row]}.{remedy}"
+        )

@@ -34,6 +34,7 @@ class Settings:
     penalty: str = "l2"
     strength: float = 0.0
     words: str = ""
+    pairs: str = ""
     tuning: dict[str, tuple[Any, ...]] = field(default_factory=dict)
 
     @classmethod

@@ -9,7 +9,8 @@ from typing import cast
 import typer
 
 from headstart.cli.exploring import cluster, embed, relate, suggest
-from headstart.cli.supervised import demo, evaluate, fit, predict
+from headstart.cli.showing import study, stylize
+from headstart.cli.supervised import demo, evaluate, export, fit, predict
 from headstart.errors import UserError
 
 app = typer.Typer(
@@ -20,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for command in (fit, predict, evaluate, embed, cluster, suggest, relate, demo):
+for command in (fit, predict, evaluate, export, embed, cluster, suggest, relate, stylize, study, demo):
     app.command()(command)
 REPEATABLE = {"--label", "--encoder", "--method", "--set", "--recall", "--layer"}
 

@@ -1,7 +1,6 @@
-"""Progress on standard error, and results in files that are replaced whole."""
+"""Progress on standard error, and results on standard output or in a file."""
 
 import logging
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,8 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 
+from headstart import ranks
+from headstart.data.saving import replacing
 from headstart.errors import UserError
 from headstart.progress import log
 
@@ -50,6 +51,9 @@ class _Bars(logging.Handler):
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
+    if ranks.own():
+        yield
+        return
     handler, level = _Bars(), log.level
     log.addHandler(handler)
     log.setLevel(logging.DEBUG)
@@ -69,20 +73,6 @@ def check_output(path: Path, *read: Path | None) -> None:
         raise UserError(f"{path} cannot be written: it must name a file, in a folder that exists.")
     if path.exists() and any(each and each.exists() and path.samefile(each) for each in read):
         raise UserError(f"{path} is the data itself, so it is not replaced. Choose another name.")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write to, which takes the place of `path` once it is whole."""
-    if path.exists() and not path.is_file():  # such as /dev/stdout
-        yield path
-        return
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_sheet(sheet: Any, path: Path | None) -> None:

@@ -1,16 +1,18 @@
 """The commands for data that has no labels yet."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from headstart.cli.options import Encoders, Inputs, Kind, Seed, Set, Sheet, pairs
+from headstart.cli.options import Encoders, Inputs, Kind, Ray, Seed, Set, Sheet, pairs
 from headstart.errors import UserError
 
 WORD_FILES = (".vec", ".txt", ".bin")
 ADAPTING_SECONDS = 120
+FITTED_ROWS = 50_000  # that settle what the columns are, and how numbers are scaled
 
 
 def embed(
@@ -30,30 +32,34 @@ def embed(
     ] = None,
     kind: Kind = None,
     settings: Set = None,
+    ray: Ray = None,
 ) -> None:
     """Write an encoder's features, or adapted word vectors."""
-    from headstart.cli.console import check_output, replacing, showing_progress
-    from headstart.cli.vectors import writer_for
-    from headstart.data.sources import as_table
+    from headstart.cli import vectors
+    from headstart.cli.console import check_output, showing_progress
+    from headstart.cli.pieces import in_pieces, rows_for
+    from headstart.data.chunks import Chunks
+    from headstart.data.saving import replacing
     from headstart.estimators.featurizer import Featurizer
 
     check_output(output, data, *map(Path, encoder or []))
     if output.suffix in WORD_FILES and encoder and Path(encoder[0]).is_file():
         return _adapt_words(data, output, Path(encoder[0]))
-    write, table = writer_for(output), as_table(data, kind, None)
+    write, chunks = vectors.writer_for(output), Chunks(data, kind, None, FITTED_ROWS)
     with showing_progress():
         featurizer = Featurizer(encoder, layer=layer or "output", input=kind, settings=pairs(settings, "KEY=VALUE"))
-        matrix, names, errors = featurizer.fit(table).extractor_.extract(table)
-    for row, why in sorted(errors.items()):
-        print(f"{names[row]} cannot be read, so its row is empty: {why}", file=sys.stderr)
-    with replacing(output) as draft:
-        write(draft, matrix, names)
-    print(f"Wrote {len(matrix):,} rows of {matrix.shape[1]:,} features to {output}.")
+        extractor = featurizer.fit(next(iter(chunks))).extractor_
+        chunks.rows = rows_for(extractor.fields)
+        with in_pieces(partial(vectors.piece, extractor), repr(extractor), chunks, output, ray) as pieces:
+            found = vectors.Vectors(pieces, extractor.width)
+            with replacing(output) as draft, draft.open("wb") as file:
+                write(file, found)
+    print(f"Wrote {found.rows:,} rows of {found.width:,} features to {output}.")
 
 
 def _adapt_words(data: Path, output: Path, vectors: Path) -> None:
-    from headstart.cli.console import replacing
     from headstart.data.inputs import read_inputs
+    from headstart.data.saving import replacing
     from headstart.data.schema import Field
     from headstart.data.sources import as_table
     from headstart.data.table import INPUT
@@ -118,7 +124,7 @@ def suggest(
     """Write the rows most worth labelling. Fill the table in, and give it to fit."""
     from headstart.cli.console import check_output, showing_progress, write_sheet
     from headstart.estimators.featurizer import Featurizer
-    from headstart.estimators.supervised import load
+    from headstart.estimators.predictor import load_folder
 
     if len(paths) > 2 or (hunt and len(paths) == 1):
         raise UserError("Give a model and then the pool. Only without --class can the model be left out.")
@@ -130,7 +136,7 @@ def suggest(
         if len(paths) == 1:
             sheet = Featurizer(encoder, input=kind).suggest(paths[0], count, seed)
         else:
-            sheet = load(paths[0]).set_params(seed=seed).suggest(paths[1], count, hunt)
+            sheet = load_folder(paths[0], "suggest").set_params(seed=seed).suggest(paths[1], count, hunt)
     write_sheet(sheet, output)
 
 

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from headstart.errors import UserError
 
 Data = Annotated[Path, Argument(metavar="DATA", help="Class folders, or a table: CSV, TSV, JSONL, Parquet or xlsx.")]
-Model = Annotated[Path, Argument(metavar="MODEL", help="A folder that fit wrote.")]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A folder that fit wrote, or an export.")]
 Label = Annotated[
     list[str] | None, Option(metavar="COL", help="The label column; repeat for several. [default: label]")
 ]
@@ -25,6 +25,7 @@ Set = Annotated[
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Inputs = Annotated[Path, Argument(metavar="DATA", help="A file, a folder or a table.")]
 Sheet = Annotated[Path | None, Option("-o", "--output", metavar="FILE.csv", help="[default: standard output]")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster: auto, local, or its address.")]
 Seed = Annotated[int, Option(metavar="N", help="Decides whatever is drawn at random.")]
 
 

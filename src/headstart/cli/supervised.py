@@ -1,16 +1,30 @@
 """The commands that train and use a model."""
 
 import shutil
-import sys
 import time
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from headstart.cli.options import Data, Encoders, Inputs, Json, Kind, Label, Model, Seed, Set, Sheet, pairs, print_json
-from headstart.errors import UserError
+from headstart.cli.options import (
+    Data,
+    Encoders,
+    Inputs,
+    Json,
+    Kind,
+    Label,
+    Model,
+    Ray,
+    Seed,
+    Set,
+    Sheet,
+    pairs,
+    print_json,
+)
+from headstart.errors import UserError, unknown
 
 
 def _fraction(text: str) -> float:
@@ -18,6 +32,25 @@ def _fraction(text: str) -> float:
         return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
         raise UserError(f"A recall is a fraction such as 0.95, not {text!r}.") from None
+
+
+def _estimator(data: Path | None, labels: list[str], task: str | None, given: dict[str, Any]) -> tuple[Any, Any]:
+    """The data, and the estimator for its task."""
+    from headstart.data import sequences, targets
+    from headstart.data.sources import as_table
+    from headstart.estimators.sequences import ESTIMATORS
+    from headstart.estimators.supervised import Supervised
+
+    if task not in (None, *(known := targets.TASKS + sequences.TASKS)):
+        raise unknown("task", str(task), known)
+    table = as_table(data, given["input"], "train") if data else None
+    found = task or (sequences.task_of(table, labels) if table and not given["classes"] else None)
+    if found not in ESTIMATORS:
+        return table, Supervised(**given, task=task)
+    estimator = ESTIMATORS[found]()
+    if others := [name for name in given.keys() - {"input", *estimator.get_params()} if given[name]]:
+        raise UserError(f"--{min(others)} is not for {found}.")
+    return table, estimator.set_params(**{name: given[name] for name in estimator.get_params()})
 
 
 def fit(
@@ -46,7 +79,11 @@ def fit(
     ] = None,
     kind: Kind = None,
     task: Annotated[
-        str | None, Option(metavar="class|multilabel|number", help="What the labels are, where it is unclear.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="class, multilabel, number, tagging, transcription or translation, where it is unclear.",
+        ),
     ] = None,
     metric: Annotated[
         str | None, Option(metavar="NAME", help="Such as macro_f1 or balanced_accuracy, for rare classes.")
@@ -65,9 +102,9 @@ def fit(
 ) -> None:
     """Train a model, and write a report of what was tried and how good it is."""
     start = time.perf_counter()
+    from headstart import ranks
     from headstart.cli.console import showing_progress
     from headstart.data.labelling import ColumnNames
-    from headstart.estimators.supervised import Supervised
     from headstart.model import folder
     from headstart.report.page import check_destination
 
@@ -76,22 +113,24 @@ def fit(
     check_destination(page)
     if data is None and classes is None:
         raise UserError("Give the DATA to learn from, or --classes.")
-    estimator = Supervised(
-        encoder=encoder,
-        method=method,
-        input=kind,
-        metric=metric,
-        recall={name: _fraction(value) for name, value in pairs(recall, "CLASS=0.95").items()},
-        settings=pairs(settings, "KEY=VALUE"),
-        budget=budget,
-        seed=seed,
-        task=task,
-        source=source,
-        classes=classes,
-        time=dates,
-    )
-    with showing_progress():
-        estimator.fit(data, ColumnNames(label or ["label"]), group)
+    given = {
+        "encoder": encoder,
+        "method": method,
+        "input": kind,
+        "metric": metric,
+        "recall": {name: _fraction(value) for name, value in pairs(recall, "CLASS=0.95").items()},
+        "settings": pairs(settings, "KEY=VALUE"),
+        "budget": budget,
+        "seed": seed,
+        "source": source,
+        "classes": classes,
+        "time": dates,
+    }
+    table, estimator = _estimator(data, label or ["label"], task, given)
+    with ranks.together(), showing_progress():
+        estimator.fit(table, ColumnNames(label or ["label"]), group)
+        if ranks.own():
+            return
     estimator.save(output)
     found = estimator.report_
     found.save(page)
@@ -108,7 +147,10 @@ def fit(
             "recipe",
             "target_only",
             "half_life",
+            "beside",
+            "dropped",
         )
+        brief += ("scores", "candidates") * hasattr(estimator.model_, "readers")
         outputs = [{name: each[name] for name in brief if name in each} for each in found["outputs"]]
         print_json(
             {name: found[name] for name in ("method", "encoders", "estimate", "baseline", "seconds", "notes")}
@@ -123,18 +165,52 @@ def predict(
     data: Inputs,
     output: Sheet = None,
     proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
+    to: Annotated[str | None, Option(metavar="LANGUAGE", help="For a translator: the language to write.")] = None,
+    ray: Ray = None,
 ) -> None:
     """Write CSV with a row an input, in order: input, label, confidence, unfamiliar."""
-    from headstart.cli.console import check_output, showing_progress, write_sheet
-    from headstart.estimators.supervised import load
+    from headstart.cli import sheets
+    from headstart.cli.console import check_output, showing_progress
+    from headstart.cli.pieces import in_pieces, rows_for
+    from headstart.data.chunks import Chunks
+    from headstart.data.schema import lone_kind
+    from headstart.estimators.predictor import open_model
+    from headstart.model.folder import MANIFEST
+    from headstart.model.sheet import sheet_of
 
     if output:
-        check_output(output, data)
+        check_output(output, data, model)
+    opened = open_model(model)
+    if to and getattr(opened, "task", "") != "translation":
+        raise UserError("--to is for a model that translates.")
+    answer = (
+        partial(opened.sheet, to=to) if hasattr(opened, "sheet") else partial(sheet_of, opened, probabilities=proba)
+    )
+    saved = (model if model.is_file() else model / MANIFEST).stat()
+    about = repr((saved.st_ino, saved.st_size, saved.st_mtime_ns, proba, to))
+    chunks = Chunks(data, lone_kind(opened.fields), "test", rows_for(opened.fields))
+    with showing_progress(), in_pieces(partial(sheets.piece, answer), about, chunks, output, ray) as pieces:
+        sheets.join(pieces, output)
+
+
+def export(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A folder that fit wrote.")],
+    output: Annotated[Path | None, Option("-o", "--output", metavar="FILE.onnx", help="[default: MODEL.onnx]")] = None,
+    check: Annotated[
+        Path | None, Option(metavar="DATA", help="Compare it with the model on these inputs. [default: made-up ones]")
+    ] = None,
+) -> None:
+    """Write the model as one ONNX file, which predicts without PyTorch."""
+    from headstart.cli.console import check_output, showing_progress
+    from headstart.estimators.predictor import load_folder
+
+    output = output or Path(f"{model.resolve()}.onnx")
+    check_output(output, check)
     with showing_progress():
-        sheet = load(model).predict_table(data, proba)
-    if "error" in sheet:
-        print(f"{(sheet['error'] != '').sum()} inputs cannot be read: see the column error.", file=sys.stderr)
-    write_sheet(sheet, output)
+        difference = load_folder(model, "export").export(output, check)
+    print(
+        f"Wrote {output}, {output.stat().st_size / 1e6:,.1f} MB. It answers as the model does, within {difference:.0e}."
+    )
 
 
 def evaluate(
@@ -149,7 +225,7 @@ def evaluate(
     """Score a model on labelled data."""
     from headstart.cli.console import showing_progress
     from headstart.data.labelling import ColumnNames
-    from headstart.estimators.supervised import load
+    from headstart.estimators.predictor import load
     from headstart.report.words import evaluation
 
     with showing_progress():

@@ -135,4 +135,10 @@ def read_inputs(table: Table, fields: list[Field]) -> Inputs:
         columns[each.name] = pd.Series(values, dtype=values.dtype)
     media = sorted((each.kind == "text", at) for at, each in enumerate(fields) if each.kind in MEDIA)
     shown = table.frame[sources[media[0][1]]] if media else [0] * len(table)
-    return Inputs(fields, pd.DataFrame(columns), [_show(cell, row) for row, cell in enumerate(shown)], errors, oddities)
+    return Inputs(
+        fields,
+        pd.DataFrame(columns),
+        [_show(cell, row) for row, cell in enumerate(shown, table.start)],
+        errors,
+        oddities,
+    )

@@ -50,6 +50,8 @@ def spread(cells: pd.Series) -> list[Any]:
 
 def table_mark(table: Table) -> str:
     """The decimal mark that the table as a whole uses."""
+    if table.mark is not None:
+        return table.mark
     spelt = table.frame.select_dtypes(exclude="number").head(200)
     return numbers.decimal_mark(spelt.to_numpy(object).ravel())
 

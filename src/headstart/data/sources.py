@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
-from sklearn.utils import check_array
 
 from headstart.data.files import read_table
 from headstart.data.folders import read_folder
@@ -26,7 +24,7 @@ def as_table(data: Any, kind: str | None = None, split: str | None = "test") -> 
             raise UserError("The DataFrame needs at least one row, and a different name for each column.")
         positional = not any(isinstance(name, str) for name in data.columns)
         return Table(data.reset_index(drop=True).rename(columns=str), positional=positional)
-    if issparse(data):
+    if hasattr(data, "nnz"):
         raise UserError("A sparse matrix is not supported: pass the texts themselves, or a dense array.")
     if any(cls.__name__ == "Dataset" and cls.__module__.startswith("torch") for cls in type(data).__mro__):
         return _from_dataset(data)
@@ -41,6 +39,8 @@ def as_table(data: Any, kind: str | None = None, split: str | None = "test") -> 
     if isinstance(data[0], dict):
         return as_table(pd.DataFrame(list(data)))
     if _is_matrix(data, kind):
+        from sklearn.utils import check_array
+
         frame = pd.DataFrame(check_array(data, dtype=None, ensure_all_finite=False)).rename(columns=str)
         return Table(frame, positional=True)
     return Table(pd.DataFrame({INPUT: pd.Series(objects(data), dtype=object)}), inputs=[INPUT])

@@ -49,6 +49,7 @@ class Table:
     """`inputs` names the input columns where the source itself says which they are, as a folder does.
 
     `base` is where relative paths start. A `positional` table came from an array, so its names mean nothing.
+    A part of a larger table has the number of its first row in `start`, and the decimal `mark` of the whole.
     """
 
     frame: pd.DataFrame
@@ -56,6 +57,8 @@ class Table:
     inputs: list[str] | None = None
     positional: bool = False
     notes: list[str] = field(default_factory=list)
+    start: int = 0
+    mark: str | None = None
 
     def __len__(self) -> int:
         return len(self.frame)

@@ -3,7 +3,7 @@
 import copy
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -38,7 +38,16 @@ def quietly() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def _stack_of(module: nn.Module) -> nn.ModuleList | None:
+@contextmanager
+def standing_in(module: nn.Module, forward: Callable[..., Any]) -> Iterator[None]:
+    module.forward = forward
+    try:
+        yield
+    finally:
+        del module.forward
+
+
+def stack_of(module: nn.Module) -> nn.ModuleList | None:
     """The list of blocks: the one that holds the most weights."""
     lists = [each for each in module.modules() if isinstance(each, nn.ModuleList)]
     return max(lists, key=lambda each: sum(weight.numel() for weight in each.parameters()), default=None)
@@ -46,7 +55,7 @@ def _stack_of(module: nn.Module) -> nn.ModuleList | None:
 
 def is_chain(backbone: "Transformer | OwnModule") -> bool:
     """Whether each block takes what the one before it gave, with nothing between them."""
-    return backbone.blocks() == list(_stack_of(backbone.model) or [None])
+    return hasattr(backbone, "model") and backbone.blocks() == list(stack_of(backbone.model) or [None])
 
 
 def load_pretrained(cls: Any, folder: Path | None, **options: Any) -> tuple[Any, list[str]]:
@@ -57,6 +66,16 @@ def load_pretrained(cls: Any, folder: Path | None, **options: Any) -> tuple[Any,
     if any(name.startswith("pooler.") for name in missing):
         model.pooler = None
     return model, [name for name in missing if not name.startswith("pooler.")]
+
+
+def whisper_states(encoder: Any, spectrum: torch.Tensor) -> torch.Tensor:
+    """Whisper's encoder on the clip's true length. Its own `forward` insists on 30 seconds."""
+    gelu = nn.functional.gelu
+    hidden = gelu(encoder.conv2(gelu(encoder.conv1(spectrum)))).transpose(1, 2)
+    hidden = hidden + encoder.embed_positions.weight[: hidden.shape[1]]
+    for layer in encoder.layers:
+        hidden = layer(hidden, None)
+    return encoder.layer_norm(hidden)
 
 
 @part("transformer")
@@ -73,12 +92,12 @@ class Transformer(nn.Module):
             return [
                 timm_model.get_submodule(each["module"]) for each in getattr(stages, "info", stages) if each["module"]
             ]
-        stack = _stack_of(self.model)
+        stack = stack_of(self.model)
         return list(stack) if stack is not None and "albert" not in self.model.config.model_type else []
 
     def cut(self, depth: int) -> None:
         """Drop the blocks past `depth`, where the configuration can say so. Otherwise they are only never run."""
-        stack, config = _stack_of(self.model), self.model.config
+        stack, config = stack_of(self.model), self.model.config
         plain = not any(hasattr(config, each) for each in ("depths", "layer_types", "pretrained_cfg"))
         if stack is not None and plain and getattr(config, "num_hidden_layers", None) == len(stack):
             del stack[depth:]
@@ -89,19 +108,10 @@ class Transformer(nn.Module):
 
     def forward(self, **batch: Any) -> Any:
         if self.model.config.model_type == "whisper":
-            return self._whisper(batch["input_features"])
+            return {"last_hidden_state": whisper_states(self.model, batch["input_features"])}
         if "pixel_values" in batch and self.model.config.model_type.startswith(("siglip_", "clip_", "vit", "deit")):
             batch["interpolate_pos_encoding"] = batch["pixel_values"].shape[-1] != self.model.config.image_size
         return self.model(**batch)
-
-    def _whisper(self, spectrum: torch.Tensor) -> dict[str, torch.Tensor]:
-        """Whisper's encoder on the clip's true length. Its own `forward` insists on 30 seconds."""
-        model, gelu = self.model, nn.functional.gelu
-        hidden = gelu(model.conv2(gelu(model.conv1(spectrum)))).transpose(1, 2)
-        hidden = hidden + model.embed_positions.weight[: hidden.shape[1]]
-        for layer in model.layers:
-            hidden = layer(hidden, None)
-        return {"last_hidden_state": model.layer_norm(hidden)}
 
     def write(self, folder: Path) -> None:
         with quietly():
@@ -146,7 +156,7 @@ class OwnModule(nn.Module):
 
     def blocks(self) -> list[nn.Module]:
         if not isinstance(self.model, nn.Sequential) or hasattr(self.model, "encode"):
-            return [] if hasattr(self.model, "encode") else list(_stack_of(self.model) or [])
+            return [] if hasattr(self.model, "encode") else list(stack_of(self.model) or [])
         # A block of a Sequential ends just before the next layer that has a matrix of weights.
         layers = list(self.model)
         starts = [at for at, layer in enumerate(layers) if any(weight.ndim > 1 for weight in layer.parameters())]

@@ -35,6 +35,14 @@ class Entry:
         """Whether it names a file, which is one of word vectors."""
         return self.module is None and self.network is None and os.path.isfile(self.name)
 
+    @property
+    def untrained(self) -> bool:
+        """Of a module: whether every matrix still lies within the bounds that PyTorch draws it from."""
+        layers = self.module.modules() if self.module is not None else ()
+        matrices = [each.weight for each in layers if type(each).__name__ in ("Linear", "Conv1d", "Conv2d")]
+        drawn = all(each.abs().max() <= 1.0001 * each[0].numel() ** -0.5 for each in matrices)
+        return self.name in SMALL.values() or (bool(matrices) and drawn)
+
 
 OWN = "the user's own"  # in place of a licence
 SMALL = {"image": "small-cnn", "table": "small-mlp"}  # untrained
@@ -54,6 +62,18 @@ CATALOGUE = [
     Entry("openai/whisper-small", "sound", "973afd24965f72e36ca33b3055d56a652f456b4d", "Apache-2.0", 6.2, depth=8),
     Entry("MIT/ast-finetuned-audioset-10-10-0.4593", "sound", None, "BSD-3-Clause", 55),
     Entry("openai/whisper-base", "sound", "e37978b90ca9030d5170a5c07aadb050351a65bb", "Apache-2.0", 1.5, depth=4),
+]
+# For tasks other than labels and numbers: the first that can be had.
+FOR_SEQUENCES = {
+    "English tags": [
+        Entry("FacebookAI/roberta-base", "text", "e2da8e2f811d1448a5b465c236feacd80ffbac7b", "MIT", depth=9)
+    ],
+    "tags": [Entry("FacebookAI/xlm-roberta-base", "text", "e73636d4f797dec63c3081bb6ed5c7b0bb3f2089", "MIT", depth=9)],
+    "transcription": [CATALOGUE[-1]],
+    "translation": [Entry("google-t5/t5-small", "text", "df1b051c49625cf57a3d0d8d3863ed4d13564fe4", "Apache-2.0")],
+}
+FOR_STYLE = [
+    Entry("timm/vgg16.tv_in1k", "image", "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f", "BSD-3-Clause"), CATALOGUE[2]
 ]
 # fmt: on
 # The most promising first. Each is a share of the depth and a pooling; None is the output.

@@ -43,3 +43,8 @@ def block_of(tap: str) -> int | None:
     """The block that a tap reads, counted from 1; None for the output."""
     place = tap.partition(".")[0]
     return None if place == OUTPUT else int(place.removeprefix("block"))
+
+
+def items_of(cells: pd.DataFrame) -> list[Any]:
+    """What a network takes for each row: its one cell, or its numbers."""
+    return list(cells.to_numpy() if cells.shape[1] > 1 or cells.dtypes.iloc[0].kind == "f" else cells.iloc[:, 0])

@@ -12,7 +12,7 @@ from headstart.data.schema import MEDIA, Field
 from headstart.data.table import Table
 from headstart.encoders import catalogue
 from headstart.encoders.columns import Columns
-from headstart.encoders.contract import OUTPUT, Encoder
+from headstart.encoders.contract import OUTPUT, Encoder, items_of
 from headstart.encoders.word_files import read_vectors
 from headstart.errors import UnavailableError, UserError
 from headstart.progress import log
@@ -63,17 +63,18 @@ class Extractor:
         others = [each.name for each in extractor.fields if each.kind not in MEDIA]
         for names, kind in groups or ([(others, "table")] if named else []):
             network = _network(named, kind, list(frame[names[0]]), size)
-            extractor.parts.append(
-                (
-                    names,
-                    network,
-                    [tap_name(each, network.depth) for each in layers] if hasattr(network, "depth") else [OUTPUT],
-                )
-            )
+            taps = [OUTPUT]
+            if hasattr(network, "depth"):
+                taps = [tap_name(each, network.depth) for each in layers]
+                network.choose_precision(items_of(frame[names]), taps)
+            extractor.parts.append((names, network, taps))
         if others and (groups or not named):
             extractor.parts.append((others, Columns.fit(frame[others])[0], [OUTPUT]))
         # Running a few rows shows the width, and any mistake in the layers.
-        extractor.width = extractor.extract(replace(table, frame=table.frame.head(16)))[0].shape[1]
+        matrix, names, errors = extractor.extract(replace(table, frame=table.frame[:: 1 + len(table) // 16]))
+        if not matrix.size:
+            raise UserError(f"None of the inputs can be read, such as {names[0]}: {errors[0]}.")
+        extractor.width = matrix.shape[1]
         return extractor
 
     def extract(self, table: Table) -> tuple[np.ndarray, list[str], dict[int, str]]:
@@ -83,9 +84,8 @@ class Extractor:
         for columns, encoder, taps in self.parts:
             found = encoder.embed(inputs.frame[columns], taps)
             errors |= found.errors
-            if not found.taps:
-                raise UserError(f"None of the inputs can be read, such as {inputs.names[0]}: {errors[0]}.")
-            blocks += [found.taps[tap] for tap in taps]
-        matrix = np.hstack(blocks)
+            blocks += [found.taps[tap] for tap in taps if found.taps]
+        readable = len(errors) < len(inputs)
+        matrix = np.hstack(blocks) if readable else np.empty((len(inputs), self.width), np.float32)
         matrix[list(errors)] = np.nan
         return matrix, inputs.names, errors

@@ -6,17 +6,25 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
-import torch
+from PIL import Image
 from tokenizers import Tokenizer
 
 from headstart.data.bands import bands_last, read_bands
 from headstart.data.images import read_image
 from headstart.data.sounds import read_sound
+from headstart.encoders.spectra import EXTRACTORS
 from headstart.errors import UnreadableError, UserError
 from headstart.parts import part
 
 Window = Any
 Batch = dict[str, Any]
+
+
+def padded(rows: list[list[int]], padding: int, least: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """As one matrix, and a 1 for each place that is not padding."""
+    longest = max(least, *map(len, rows))
+    mask = np.arange(longest) < np.array([len(each) for each in rows])[:, None]
+    return np.array([each + [padding] * (longest - len(each)) for each in rows], np.int64), mask.astype(np.int64)
 
 
 class Frontend(Protocol):
@@ -68,14 +76,14 @@ class Pictures:
         scaled = np.nan_to_num(
             ((bands - np.array(self.mean)) / np.array(self.std)).astype(np.float32), posinf=0, neginf=0
         )
-        size, pixels = (self.height, self.width), torch.from_numpy(scaled).permute(2, 0, 1)[None]
-        return torch.nn.functional.interpolate(pixels, size, mode="bilinear", antialias=True)[0].numpy()
+        size, layers = (self.width, self.height), scaled.transpose(2, 0, 1)
+        return np.array([Image.fromarray(each).resize(size, Image.Resampling.BILINEAR) for each in layers])
 
     def positions(self, window: Window) -> int:
         return 1 + window.size // 768
 
     def collate(self, windows: list[Window]) -> Batch:
-        return {"pixel_values": torch.from_numpy(np.ascontiguousarray(np.stack(windows)))}
+        return {"pixel_values": np.ascontiguousarray(np.stack(windows))}
 
 
 @part("tokenizer")
@@ -126,19 +134,14 @@ class Texts:
         return self.length if self.full else len(window)
 
     def collate(self, windows: list[Window]) -> Batch:
-        longest = max(map(self.positions, windows))
-        batch = {"input_ids": torch.tensor([each + [self.padding] * (longest - len(each)) for each in windows])}
-        if not self.full:
-            batch["attention_mask"] = (
-                torch.arange(longest) < torch.tensor([len(each) for each in windows])[:, None]
-            ).long()
-        return batch
+        ids, mask = padded(windows, self.padding, self.length * self.full)
+        return {"input_ids": ids} | ({} if self.full else {"attention_mask": mask})
 
 
 @part("clips")
 @dataclass
 class Clips:
-    """Equal windows of at most `seconds`, through a transformers feature extractor, or as samples if there is none.
+    """Equal windows of at most `seconds`, as a transformers feature extractor makes them, or else as samples.
 
     Whisper ignores masks, so a clip's padding depends on its own length alone: up to the next tenth of a second.
     """
@@ -158,24 +161,33 @@ class Clips:
             raise UserError(f"{name!r} is not a feature extractor.")
         return getattr(transformers, name)(**settings)
 
-    def windows(self, item: Any) -> list[Window]:
-        rate = self._extract.sampling_rate if self.extractor else 16_000
-        wave = read_sound(item, rate)
-        pieces = np.array_split(wave, int(np.ceil(len(wave) / (self.seconds * rate))))
-        pieces = [np.pad(piece, (0, -len(piece) % (rate // 10)), mode="symmetric") for piece in pieces]
+    @property
+    def rate(self) -> int:
+        return (self.extractor or {}).get("sampling_rate", 16_000)
+
+    def window(self, piece: np.ndarray) -> Window:
         if not self.extractor:
-            return [{"input_values": piece} for piece in pieces]
-        unpadded = {"padding": "longest"} if "Whisper" in type(self._extract).__name__ else {}
-        made = (self._extract(piece, sampling_rate=rate, return_tensors="np", **unpadded) for piece in pieces)
-        return [
-            {name: np.asarray(each[name][0], np.float32) for name in each if name.startswith("input_")} for each in made
-        ]
+            return {"input_values": piece}
+        if own := EXTRACTORS.get(self.extractor["feature_extractor_type"]):
+            made = own(piece, self.extractor | {"sampling_rate": self.rate})
+        else:
+            batch = self._extract(piece, sampling_rate=self.rate, return_tensors="np")
+            made = {name: batch[name][0] for name in batch if name.startswith("input_")}
+        return {name: np.asarray(each, np.float32) for name, each in made.items()}
+
+    def pieces(self, item: Any) -> list[np.ndarray]:
+        wave = read_sound(item, self.rate)
+        pieces = np.array_split(wave, int(np.ceil(len(wave) / (self.seconds * self.rate))))
+        return [np.pad(piece, (0, -len(piece) % (self.rate // 10)), mode="symmetric") for piece in pieces]
+
+    def windows(self, item: Any) -> list[Window]:
+        return [self.window(piece) for piece in self.pieces(item)]
 
     def positions(self, window: Window) -> int:
         return sum(each.size for each in window.values()) // 160
 
     def collate(self, windows: list[Window]) -> Batch:
-        return {name: torch.from_numpy(np.stack([each[name] for each in windows])) for name in windows[0]}
+        return {name: np.stack([each[name] for each in windows]) for name in windows[0]}
 
 
 @part("verbatim")
@@ -194,7 +206,5 @@ class Verbatim:
 
     def collate(self, windows: list[Window]) -> Batch:
         return {
-            "input": windows
-            if isinstance(windows[0], str)
-            else torch.from_numpy(np.nan_to_num(np.stack(windows))).float()
+            "input": windows if isinstance(windows[0], str) else np.nan_to_num(np.stack(windows)).astype(np.float32)
         }

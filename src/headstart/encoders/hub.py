@@ -16,10 +16,6 @@ UNWANTED = ["onnx/*", "openvino/*", "coreml/*"]
 PATIENCE = 5  # seconds to wait for the hub's first answer
 
 
-def needs_timm() -> UnavailableError:
-    return UnavailableError('timm models need an extra: run pip install ".[timm]" in the headstart checkout.')
-
-
 def _repository(name: str) -> str:
     """A name without an owner is timm's, if timm knows it."""
     if "/" not in name:

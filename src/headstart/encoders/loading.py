@@ -1,6 +1,8 @@
 """A name, a folder or a module, to a `Network`."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,9 +16,10 @@ from torch import nn
 from headstart.encoders.backbones import OwnModule, Transformer, load_pretrained, quietly
 from headstart.encoders.catalogue import OWN, SMALL, Entry
 from headstart.encoders.frontends import Clips, Frontend, Pictures, Texts, Verbatim, Vocabulary
-from headstart.encoders.hub import fetch, needs_timm
+from headstart.encoders.hub import fetch
 from headstart.encoders.network import Network
-from headstart.errors import UnavailableError, UserError
+from headstart.encoders.writers import EncoderDecoder
+from headstart.errors import UnavailableError, UserError, needs_extra
 
 IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 LONGEST_WINDOW = 256  # tokens
@@ -50,7 +53,7 @@ def _model(folder: Path, kind: str) -> Any:
 
     config = _json(folder / "config.json")
     if "pretrained_cfg" in config and not find_spec("timm"):
-        raise needs_timm()
+        raise needs_extra("timm models", "timm")
     family = config.get("model_type")
     if family in TOWERS:
         shared = {name: config[name] for name in ["projection_dim"] if name in config and family != "siglip"}
@@ -74,14 +77,17 @@ def _pictures(folder: Path, size: int) -> Pictures:
     return Pictures(height, width, mean, std, int(settings.get("resample", 3)))
 
 
-def _texts(folder: Path, config: Any, prefix: str) -> Texts:
+def read_tokenizer(folder: Path) -> Tokenizer:
     if (folder / "tokenizer.json").is_file():
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    else:
-        from transformers import AutoTokenizer
+        return Tokenizer.from_file(str(folder / "tokenizer.json"))
+    from transformers import AutoTokenizer
 
-        with quietly():
-            tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer
+    with quietly():
+        return AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer
+
+
+def _texts(folder: Path, config: Any, prefix: str) -> Texts:
+    tokenizer = read_tokenizer(folder)
     positions = getattr(config, "max_position_embeddings", None) or LONGEST_WINDOW + 2
     if config.model_type == "siglip_text_model":
         pad = _json(folder / "tokenizer_config.json").get("pad_token", "<pad>")
@@ -144,6 +150,20 @@ def _own(module: nn.Module, kind: str, size: int) -> Network:
     return Network(type(module).__name__, "", OWN, frontends.get(kind, Verbatim()), OwnModule(module))
 
 
+@contextmanager
+def _opening(entry: Entry, kind: str) -> Iterator[tuple[Path, str, str]]:
+    """The folder, the name to show and the revision."""
+    folder, revision = fetch(entry.name, entry.revision)
+    if kind not in _kinds(folder):
+        raise UserError(f"{entry.name} is an encoder for {_kinds(folder)[0]}, and the data is {kind}.")
+    try:
+        yield folder, folder.resolve().name if Path(entry.name).is_dir() else entry.name, revision
+    except UserError:
+        raise
+    except Exception as error:  # transformers, tokenizers and safetensors each have error classes of their own
+        raise UnavailableError(f"{entry.name} cannot be loaded: {str(error).strip().splitlines()[0]}") from error
+
+
 def load_network(entry: Entry, kind: str, size: int = 0) -> Network:
     """`size` overrides the side of the pictures."""
     if entry.network is not None:
@@ -152,10 +172,7 @@ def load_network(entry: Entry, kind: str, size: int = 0) -> Network:
         raise UserError(f"{entry.name} is untrained, so it has no features to give. It is for fit.")
     if entry.module is not None:
         return _own(entry.module, kind, size)
-    folder, revision = fetch(entry.name, entry.revision)
-    if kind not in _kinds(folder):
-        raise UserError(f"{entry.name} is an encoder for {_kinds(folder)[0]}, and the data is {kind}.")
-    try:
+    with _opening(entry, kind) as (folder, name, revision):
         model = _model(folder, kind)
         pooling, dense = ("own", []) if kind != "text" or has_text_tower(entry) else _sentence_layers(folder)
         frontend: Frontend
@@ -163,11 +180,19 @@ def load_network(entry: Entry, kind: str, size: int = 0) -> Network:
             frontend = _texts(folder, model.config, entry.prefix)
         else:
             frontend = _pictures(folder, size or entry.size) if kind == "image" else _clips(folder)
-    except UserError:
-        raise
-    except Exception as error:  # transformers, tokenizers and safetensors each have error classes of their own
-        raise UnavailableError(f"{entry.name} cannot be loaded: {str(error).strip().splitlines()[0]}") from error
-    name = folder.resolve().name if Path(entry.name).is_dir() else entry.name
-    network = Network(name, revision, entry.licence, frontend, Transformer(model), pooling, dense)
+    network = Network(name, revision, entry.licence, frontend, Transformer(model), pooling, dense, [])
     network.cached = True
     return network
+
+
+def load_writer(entry: Entry, kind: str) -> Network:
+    """With its decoder."""
+    import transformers
+
+    cls = transformers.AutoModelForSeq2SeqLM if kind == "text" else transformers.AutoModelForSpeechSeq2Seq
+    with _opening(entry, kind) as (folder, name, revision):
+        if not _json(folder / "config.json").get("is_encoder_decoder"):
+            raise UserError(f"{entry.name} has no decoder, so it cannot write.")
+        model = load_pretrained(cls, folder, use_safetensors=True, trust_remote_code=False)[0]
+        frontend = _texts(folder, model.config, "") if kind == "text" else _clips(folder)
+    return Network(name, revision, entry.licence, frontend, EncoderDecoder(model), "all", precisions=[])

@@ -5,9 +5,9 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,19 +15,22 @@ import pandas as pd
 import torch
 from torch import nn
 
+from headstart import ranks
 from headstart.data.digests import digest
 from headstart.encoders import machine
 from headstart.encoders.backbones import OwnModule, Transformer
 from headstart.encoders.cache import FeatureCache, Vectors
-from headstart.encoders.contract import OUTPUT, Features, block_of
+from headstart.encoders.contract import OUTPUT, Features, block_of, items_of
 from headstart.encoders.frontends import Batch, Frontend, Window
 from headstart.encoders.pooling import pool, pool_output
+from headstart.encoders.precision import Reduced, agrees
 from headstart.errors import UnreadableError, UserError, unknown
 from headstart.parts import part
 from headstart.progress import advance
 
 RECIPE = 1  # raise it when the code that makes features changes, so that cached ones are not used
 POSITIONS = {"cpu": 1600, "cuda": 32_000, "mps": 8_000}  # in one batch
+FEWEST_REDUCED = 40  # rows; for fewer, checking a reduced precision takes as long as it saves
 _ONE_PASS_AT_A_TIME = threading.Lock()  # a pass hangs hooks on modules that threads share
 
 
@@ -52,7 +55,8 @@ def like_lengths(queue: list[Any], pads: bool) -> Iterator[list[Any]]:
 class Network:
     """`pooling` makes the output one vector, and `dense` lists the weights, bias and tanh of any layers after it.
 
-    Features go to the disk cache while `cached` is set, which it is not in a model that predicts.
+    `precisions` are the reduced ones that it may run in. Features go to the disk cache while `cached` is set, which it
+    is not in a model that predicts.
     """
 
     name: str
@@ -62,7 +66,36 @@ class Network:
     backbone: Transformer | OwnModule = field(repr=False)
     pooling: str = "own"
     dense: list[list[Any]] = field(default_factory=list, repr=False)
+    precisions: list[str] = field(default_factory=lambda: ["bfloat16"])
     cached: bool = field(default=False, init=False)
+    _reduced: dict[str, Reduced] = field(default_factory=dict, init=False, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_reduced": {}}
+
+    @property
+    def precision(self) -> str:
+        if not isinstance(self.backbone, Transformer):
+            return "float32"
+        usable = {"int8": machine.has_int8(), "bfloat16": machine.halves()}
+        return machine.forced() or next((each for each in self.precisions if usable.get(each)), "float32")
+
+    def choose_precision(self, items: Sequence[Any], taps: Sequence[str]) -> None:
+        """Allow the fastest precision that agrees with float32 on a few of these inputs, if any does."""
+        self.precisions = []
+        if len(items) < FEWEST_REDUCED or machine.forced() or not isinstance(self.backbone, Transformer):
+            return
+        count = int(np.clip(len(items) // 60, 4, 32))
+        some = [items[at] for at in np.linspace(0, len(items) - 1, count).astype(int)]
+        exact = None
+        for name in machine.reduced():
+            if Reduced(self.backbone, name).layers:
+                self.precisions = []
+                exact = exact or self._embed(some, taps)
+                self.precisions = [name]
+                if agrees(exact.taps, self._embed(some, taps).taps):
+                    return
+        self.precisions, self._reduced = [], {}
 
     @property
     def depth(self) -> int:
@@ -74,30 +107,31 @@ class Network:
         if None not in blocks:
             self.backbone.cut(max(each or 0 for each in blocks))
         self.cached = False
-        self.__dict__.pop("_fast_weights", None)
-
-    @staticmethod
-    def items(cells: pd.DataFrame) -> list[Any]:
-        return list(cells.to_numpy() if cells.shape[1] > 1 or cells.dtypes.iloc[0].kind == "f" else cells.iloc[:, 0])
+        self._reduced = {}
 
     def embed(self, cells: pd.DataFrame, taps: Sequence[str] = (OUTPUT,)) -> Features:
+        return self._embed(items_of(cells), taps)
+
+    def _embed(self, items: list[Any], taps: Sequence[str]) -> Features:
+        """Where there are several processes, each takes its share of the rows."""
         places = [OUTPUT, *(f"block{at}" for at in range(1, self.depth + 1))]
         for tap in taps:
             if tap.removesuffix(".max") not in places and tap.removesuffix(".std") not in places[1:]:
                 raise unknown("tap", tap, places)
-        items = self.items(cells)
-        matrices: dict[str, np.ndarray] = {}
-        errors: dict[int, str] = {}
-        for row, vectors in self._vectors(items, taps, errors):
-            for tap in taps:
-                if tap not in matrices:
-                    matrices[tap] = np.zeros((len(items), len(vectors[tap])), np.float32)
-                matrices[tap][row] = vectors[tap]
-        return Features(matrices, errors)
+        found, step, errors = Features({}), ranks.count(), dict[int, str]()
+        own = self._vectors(items[ranks.own() :: step], taps, errors)
+        for first, (done, failed) in enumerate(ranks.gathered((own if step == 1 else list(own), errors))):
+            for row, vectors in done:
+                for tap in taps:
+                    if tap not in found.taps:
+                        found.taps[tap] = np.zeros((len(items), len(vectors[tap])), np.float32)
+                    found.taps[tap][first + row * step] = vectors[tap]
+            found.errors |= {first + row * step: why for row, why in failed.items()}
+        return found
 
     def _vectors(self, items: list[Any], taps: Sequence[str], errors: dict[int, str]) -> Iterator[tuple[int, Vectors]]:
         """Each readable row's vectors. The next chunk is decoded while this one is computed."""
-        cache = FeatureCache(repr((RECIPE, self.revision, self.frontend, machine.precision()))) if self.cached else None
+        cache = FeatureCache(repr((RECIPE, self.revision, self.frontend, self.precision))) if self.cached else None
         with ThreadPoolExecutor(min(8, max(1, (os.cpu_count() or 2) // 2))) as workers:
 
             def start(first: int) -> tuple[dict[int, str], dict[str, Vectors], dict[int, Future[list[Window]]]]:
@@ -135,7 +169,7 @@ class Network:
         found: dict[int, list[tuple[int, Vectors]]] = defaultdict(list)
         for batch in like_lengths(queue, self.frontend.pads):
             advance(self.name, min(done + len(found), total - 1), total)
-            vectors = self._pass(self.frontend.collate([window for _, _, window in batch]), taps)
+            vectors = self.infer([window for _, _, window in batch], taps)
             for at, (size, row, _) in enumerate(batch):
                 found[row].append((size, {tap: vectors[tap][at] for tap in taps}))
 
@@ -151,14 +185,8 @@ class Network:
 
         return {row: {tap: join(tap, parts) for tap in taps} for row, parts in found.items()}
 
-    @cached_property
-    def _fast_weights(self) -> dict[str, torch.Tensor]:
-        """bfloat16 copies of the matrices alone. Sums, norms and the saved weights stay in float32."""
-        layers = [(name, each) for name, each in self.backbone.named_modules() if type(each) is nn.Linear]
-        return {f"{name}.weight": each.weight.to(torch.bfloat16) for name, each in layers}
-
-    def run(self, batch: Batch, taps: Sequence[str], weights: Any = None) -> dict[str, torch.Tensor]:
-        """One pass, as deep as the taps need. `weights` stand in for the backbone's own."""
+    def run(self, batch: Batch, taps: Sequence[str]) -> dict[str, torch.Tensor]:
+        """One pass, as deep as the taps need."""
         wanted = {tap: block_of(tap) for tap in taps}
         last = None if None in wanted.values() else max(each or 0 for each in wanted.values())
         found: dict[str, torch.Tensor] = {}
@@ -174,11 +202,7 @@ class Network:
                 if at in wanted.values():
                     stack.enter_context(block.register_forward_hook(partial(tap_block, at)))
             try:
-                if weights is not None:
-                    with torch.autocast(machine.device().type, torch.bfloat16):
-                        result = torch.func.functional_call(self.backbone, weights, kwargs=batch, tie_weights=False)
-                else:
-                    result = self.backbone(**batch)
+                result = self.backbone(**batch)
             except (RuntimeError, TypeError, ValueError, AssertionError) as error:
                 raise UserError(f"The encoder {self.name} cannot take these inputs: {error}") from error
             output = pool_output(result, batch.get("attention_mask"), self.pooling, self.backbone)
@@ -188,11 +212,18 @@ class Network:
             found |= {tap: output.float() for tap in taps if wanted[tap] is None}
         return found
 
-    def _pass(self, batch: Batch, taps: Sequence[str]) -> Vectors:
-        device = machine.device()
-        halved = machine.precision() == "bfloat16" and isinstance(self.backbone, Transformer)
-        batch = {name: each.to(device) if isinstance(each, torch.Tensor) else each for name, each in batch.items()}
+    @contextmanager
+    def predicting(self) -> Iterator[None]:
+        """One thread at a time, on the device and in the network's precision."""
         with _ONE_PASS_AT_A_TIME, torch.no_grad():
-            self.backbone.to(device)
-            found = self.run(batch, taps, self._fast_weights if halved else None)
+            self.backbone.to(machine.device())
+            if (name := self.precision) != "float32" and name not in self._reduced:
+                self._reduced[name] = Reduced(self.backbone, name)
+            with self._reduced[name].applied() if name in self._reduced else nullcontext():
+                yield
+
+    def infer(self, windows: list[Window], taps: Sequence[str]) -> Vectors:
+        batch = machine.on_device(self.frontend.collate(windows))
+        with self.predicting():
+            found = self.run(batch, taps)
         return {tap: np.ascontiguousarray(found[tap].cpu().numpy()) for tap in taps}

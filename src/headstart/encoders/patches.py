@@ -11,10 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-import torch
-from sklearn.decomposition import MiniBatchDictionaryLearning
-from sklearn.exceptions import ConvergenceWarning
-from torch import nn
+from numpy.lib.stride_tricks import sliding_window_view
 
 from headstart.encoders.contract import OUTPUT, Features
 from headstart.encoders.frontends import Pictures
@@ -27,17 +24,16 @@ MOST_DIRECTIONS = 128
 THRESHOLD = 0.5
 
 
-def _patches(pixels: np.ndarray) -> torch.Tensor:
+def _patches(pixels: np.ndarray) -> np.ndarray:
     """Down by across by values, each without its brightness and with less of its contrast."""
     step = 1 + pixels.shape[1] // 48
-    cut = (
-        torch.from_numpy(np.ascontiguousarray(pixels))
-        .unfold(1, PATCH, step)
-        .unfold(2, PATCH, step)
-        .permute(1, 2, 0, 3, 4)
-        .flatten(2)
-    )
-    return (cut - cut.mean(2, keepdim=True)) / (cut.var(2, keepdim=True) + 0.05).sqrt()
+    cut = np.moveaxis(sliding_window_view(pixels, (PATCH, PATCH), (1, 2))[:, ::step, ::step], 0, 2)
+    cut = cut.reshape(*cut.shape[:2], -1)
+    return (cut - cut.mean(2, keepdims=True)) / np.sqrt(cut.var(2, ddof=1, keepdims=True) + 0.05)
+
+
+def _spans(length: int) -> list[slice]:
+    return [slice(at * length // GRID, -(-(at + 1) * length // GRID)) for at in range(GRID)]
 
 
 @part("sparse-codes")
@@ -50,8 +46,11 @@ class SparseCodes:
 
     @classmethod
     def fit(cls, frontend: Pictures, items: Sequence[Any], seed: int) -> "SparseCodes":
+        from sklearn.decomposition import MiniBatchDictionaryLearning
+        from sklearn.exceptions import ConvergenceWarning
+
         rng, items = np.random.default_rng(seed), items[:PICTURES]
-        cuts = (_patches(frontend.windows(each)[0]).flatten(0, 1).numpy() for each in items)
+        cuts = (np.concatenate(_patches(frontend.windows(each)[0])) for each in items)
         patches = np.concatenate([each[rng.integers(len(each), size=-(-PATCHES // len(items)))] for each in cuts])
         variances, axes = np.linalg.eigh(np.cov(patches.T))
         whitening = (axes / np.sqrt(variances.clip(0) + 0.1))[:, -MOST_DIRECTIONS:].astype(np.float32)
@@ -63,9 +62,10 @@ class SparseCodes:
         return cls(frontend, atoms.astype(np.float32), (-patches.mean(0) @ atoms).astype(np.float32))
 
     def _codes(self, item: Any) -> tuple[np.ndarray, float]:
-        products = _patches(self.frontend.windows(item)[0]) @ torch.tensor(self.atoms) + torch.tensor(self.bias)
-        codes = (torch.cat([products, -products], 2) - THRESHOLD).relu().permute(2, 0, 1)
-        return nn.functional.adaptive_avg_pool2d(codes, GRID).sqrt().flatten().numpy(), 1.0
+        products = _patches(self.frontend.windows(item)[0]) @ self.atoms + self.bias
+        codes = (np.concatenate([products, -products], 2) - THRESHOLD).clip(0)
+        cells = [codes[down, across].mean((0, 1)) for down in _spans(len(codes)) for across in _spans(codes.shape[1])]
+        return np.sqrt(np.transpose(cells)).ravel(), 1.0
 
     def embed(self, cells: pd.DataFrame, taps: Sequence[str] = (OUTPUT,)) -> Features:
         return describe_each(self.name, self._codes, cells)

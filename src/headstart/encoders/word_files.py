@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from headstart.encoders.words import WordVectors
-from headstart.errors import UnavailableError, UserError
+from headstart.errors import UserError, needs_extra
 
 MOST_WORDS = 500_000  # the commonest
 FASTTEXT = (793712314).to_bytes(4, "little")
@@ -21,9 +21,7 @@ def _gensim() -> Any:
     try:
         from gensim import models
     except ImportError:
-        raise UnavailableError(
-            'Word vectors need an extra: run pip install ".[words]" in the headstart checkout.'
-        ) from None
+        raise needs_extra("Word vectors", "words") from None
     return models
 
 

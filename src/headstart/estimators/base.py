@@ -7,19 +7,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from headstart.data.table import Table
-from headstart.errors import UserError
 
 
 def listed(given: Any) -> list[Any]:
     return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
-
-
-def refuse_unreadable(names: list[str], errors: dict[int, str], remedy: str = "") -> None:
-    if errors:
-        row = min(errors)
-        raise UserError(
-            f"{len(errors)} inputs cannot be read, such as {names[row][:200] or row}: {errors[row]}.{remedy}"
-        )
 
 
 class Estimator(BaseEstimator):

@@ -15,8 +15,8 @@ from headstart.data.schema import MEDIA, lone_kind
 from headstart.data.sources import as_table
 from headstart.data.spelling import key
 from headstart.data.table import INPUT, LABEL
-from headstart.errors import UserError
-from headstart.estimators.base import Estimator, refuse_unreadable
+from headstart.errors import UserError, refuse_unreadable
+from headstart.estimators.base import Estimator
 from headstart.estimators.featurizer import Featurizer
 from headstart.heads.linear import unit_rows
 from headstart.report.clusters import ClusterReport

@@ -15,7 +15,8 @@ from headstart.data.spelling import find_column
 from headstart.data.table import LABEL
 from headstart.encoders.contract import OUTPUT
 from headstart.encoders.featurize import Extractor
-from headstart.estimators.base import Estimator, listed, refuse_unreadable
+from headstart.errors import refuse_unreadable
+from headstart.estimators.base import Estimator, listed
 from headstart.settings import Settings
 
 

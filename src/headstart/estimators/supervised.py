@@ -7,7 +7,6 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
@@ -15,19 +14,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from headstart.data.labelling import ColumnNames, with_column, with_labels
 from headstart.data.problem import Given, Reading, read_problem, read_source, read_unlabelled
+from headstart.data.saving import replacing
 from headstart.data.sources import as_table
 from headstart.data.table import LABEL
 from headstart.encoders.catalogue import entry_for
-from headstart.estimators.base import Estimator, listed, refuse_unreadable
-from headstart.model.evaluation import evaluate
-from headstart.model.folder import is_model, load_model, save_model
-from headstart.model.model import Predictions
-from headstart.model.sheet import as_sheet, labels_of
+from headstart.errors import needs_extra
+from headstart.estimators.base import Estimator, listed
+from headstart.estimators.predictor import LabelPredictor, Predictor
+from headstart.model.folder import is_model, save_model
+from headstart.model.model import Model
 from headstart.report.report import Report
 from headstart.settings import Settings
 
 
-class Supervised(Estimator):
+class Supervised(Predictor, Estimator):
     """What `Classifier` and `Regressor` share. On its own, it tells classes from numbers by the labels.
 
     Args:
@@ -132,50 +132,40 @@ class Supervised(Estimator):
         self.report_ = Report.of(evidence, fit.dataset.inputs, fit.company.inputs if fit.company else None)
         return self
 
-    def _predictions(self, X: Any) -> Predictions:
-        check_is_fitted(self, "model_")
-        found = self.model_.predict(X)
-        refuse_unreadable(found.names, found.errors, " predict_table keeps such rows, and answers the others.")
-        return found
+    def holding(self, model: Model) -> Self:
+        self.model_, self.report_ = model, Report(model.summary)
+        return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """A label, a list of labels or a number a row; with several targets, a column each."""
-        found, columns = self._predictions(X), []
-        for name, output in self.model_.outputs.items():
-            if output.target.indicator:
-                return output.decision(found.predicted[name]).astype(int)
-            labels = labels_of(output, found.predicted[name])
-            columns.append(
-                labels.astype(np.asarray(output.target.classes).dtype) if output.target.task == "class" else labels
-            )
-        if len(columns) == 1:
-            return columns[0]
-        return np.stack(columns, axis=1, dtype=None if len({each.dtype.kind for each in columns}) == 1 else object)
-
-    def predict_table(self, X: Any, proba: bool = False) -> pd.DataFrame:
-        """What `headstart predict` writes: input, label, confidence and unfamiliar."""
+    def _fitted(self) -> Model:
         check_is_fitted(self, "model_")
-        return as_sheet(self.model_, self.model_.predict(X), proba)
+        return self.model_
 
-    def evaluate(self, X: Any, y: Any = None, against: "Supervised | None" = None) -> dict[str, Any]:
-        """What `headstart evaluate --json` prints."""
-        check_is_fitted(self, "model_")
-        table, names = self.model_.table(X), None
-        if y is not None:
-            table, names, _ = with_labels(table, y, next(iter(self.model_.outputs.values())).target.task)
-        return evaluate(self.model_, table, names, against.model_ if against else None)
+    @property
+    def earlier_(self) -> "Supervised":
+        """The model that a progressive one has grown from. Its answers are what they were."""
+        if (earlier := self._fitted().earlier) is None:
+            raise AttributeError("Only a model fitted by the method progressive has an earlier one.")
+        numbers = all(each.target.task == "number" for each in earlier.outputs.values())
+        return (Regressor() if numbers else Classifier()).holding(earlier)
 
     def suggest(self, pool: Any, count: int = 20, hunt: Any = None) -> pd.DataFrame:
         """The rows of `pool` most worth labelling, under their positions in it. `hunt` names a rare class to find."""
         from headstart.tasks.suggestions import suggest
 
-        check_is_fitted(self, "model_")
-        return suggest(self.model_, self.model_.table(pool), count, hunt, self.seed)
+        return suggest(self._fitted(), self.model_.table(pool), count, hunt, self.seed)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model folder. `report_.save` writes the report, which shows training examples."""
-        check_is_fitted(self, "model_")
-        save_model(self.model_, Path(path))
+        save_model(self._fitted(), Path(path))
+
+    def export(self, path: str | os.PathLike[str], X: Any = None) -> float:
+        """Write one ONNX file. Returns its largest difference from the model, on `X` or else on made-up inputs."""
+        try:
+            from headstart.export.writing import export
+        except ImportError as error:
+            raise needs_extra("ONNX files", "onnx") from error
+        with replacing(Path(path)) as draft:
+            return export(self._fitted(), draft, X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -183,20 +173,10 @@ class Supervised(Estimator):
         return tags
 
 
-class Classifier(ClassifierMixin, Supervised):
+class Classifier(ClassifierMixin, LabelPredictor, Supervised):
     """One class, or several labels, for each input. See `Supervised` for the arguments."""
 
     _default_task = "labels"
-
-    @property
-    def classes_(self) -> Any:
-        classes = [np.asarray(each.target.classes) for each in self.model_.outputs.values()]
-        return classes if len(classes) > 1 else classes[0]
-
-    def predict_proba(self, X: Any) -> Any:
-        """Calibrated probabilities in the order of `classes_`; with several targets, a list of such matrices."""
-        predicted = list(self._predictions(X).predicted.values())
-        return predicted if len(predicted) > 1 else predicted[0]
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Accuracy, with labels read as `fit` reads them."""
@@ -212,11 +192,3 @@ class Regressor(RegressorMixin, Supervised):
     """A number for each input. See `Supervised` for the arguments."""
 
     _default_task = "number"
-
-
-def load(path: str | os.PathLike[str], encoder: Any = None) -> Classifier | Regressor:
-    """Open a model folder, with no network and no cache. `encoder` is your own module, if it was trained with one."""
-    model = load_model(Path(path), encoder)
-    estimator = Regressor() if all(each.target.task == "number" for each in model.outputs.values()) else Classifier()
-    estimator.model_, estimator.report_ = model, Report(model.summary)
-    return estimator

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from headstart.heads.linear import unit_rows
+from headstart.heads.links import softmax
 from headstart.parts import part
 
 TOP = 10
@@ -22,6 +22,6 @@ class Convex:
     top: int = TOP
 
     def scores(self, features: Any) -> np.ndarray:
-        shares = softmax(features, axis=1)
-        shares *= shares >= np.sort(shares, axis=1)[:, -min(self.top, shares.shape[1])][:, None]
-        return np.asarray(unit_rows(shares @ self.known) @ self.wanted.T, np.float32)
+        shares, first = softmax(features), max(0, len(self.known) - self.top)
+        likeliest = shares * (shares >= np.sort(shares, axis=1)[:, first : first + 1])
+        return (unit_rows(likeliest @ self.known) @ self.wanted.T).astype(np.float32)

@@ -26,8 +26,9 @@ class Decision:
         if self.task == "multilabel":
             return reached | (predicted * self.boost > 1 - predicted)
         urgency = np.where(reached, predicted / np.maximum(self.threshold, 1e-30), -1)
-        winner = np.where(reached.any(1), urgency.argmax(1), (predicted * self.boost).argmax(1))
-        return winner[:, None] == np.arange(predicted.shape[1])
+        likeliest = (predicted * self.boost).argmax(1, keepdims=True)
+        winner = np.where(reached.any(1, keepdims=True), urgency.argmax(1, keepdims=True), likeliest)
+        return winner == np.arange(len(self.boost))
 
 
 def fit_decision(

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
-from scipy.sparse import issparse, vstack
 
 from headstart.parts import part
 
@@ -14,11 +13,17 @@ class Head(Protocol):
     def scores(self, features: Any) -> np.ndarray: ...
 
 
+def issparse(features: Any) -> bool:
+    return hasattr(features, "nnz")
+
+
 def unit_rows(features: np.ndarray) -> np.ndarray:
     return features / np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1e-6)
 
 
 def stacked(*matrices: Any) -> Any:
+    from scipy.sparse import vstack
+
     return vstack(matrices, format="csr") if issparse(matrices[0]) else np.vstack(matrices)
 
 
@@ -32,7 +37,7 @@ class Linear:
         self.weights, self.bias = np.asarray(self.weights, np.float32), np.asarray(self.bias, np.float32)
 
     def scores(self, features: Any) -> np.ndarray:
-        return np.asarray(features @ self.weights) + self.bias
+        return features @ self.weights + self.bias
 
 
 class _Expanded(ABC):
@@ -58,7 +63,7 @@ class Waves(_Expanded):
 
     def expand(self, features: np.ndarray) -> np.ndarray:
         angles = features @ self.frequencies
-        return np.hstack([np.cos(angles), np.sin(angles)]) / np.float32(np.sqrt(angles.shape[1]))
+        return np.hstack([np.cos(angles), np.sin(angles)]) / np.float32(np.sqrt(self.frequencies.shape[1]))
 
 
 @part("whitened")
@@ -125,7 +130,7 @@ class Scaler:
         return cls(features.mean(0, dtype=float).astype(np.float32), scale.astype(np.float32), unit)
 
     def __call__(self, features: Any) -> Any:
-        if issparse(features):
+        if not len(self.mean):  # it was fitted to a sparse matrix
             return features
         scaled = (features - self.mean) / self.scale
         return unit_rows(scaled) if self.unit else scaled

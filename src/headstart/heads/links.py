@@ -4,24 +4,31 @@ Each link is the canonical one of its loss, so the loss's gradient is always pre
 """
 
 import numpy as np
-from scipy.special import expit, logit, logsumexp, softmax
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    odds = np.exp(scores - scores.max(1, keepdims=True))
+    return odds / odds.sum(1, keepdims=True)
 
 
 def predict(task: str, scores: np.ndarray) -> np.ndarray:
-    return softmax(scores, axis=1) if task == "class" else expit(scores) if task == "multilabel" else scores
+    if task == "multilabel":
+        return 1 / (1 + np.exp(-np.maximum(scores, -80)))
+    return softmax(scores) if task == "class" else scores
 
 
 def inverse(task: str, predictions: np.ndarray, floor: float) -> np.ndarray:
     """Scores for predictions, with probabilities kept `floor` away from 0 and 1."""
     if task == "number":
         return predictions
-    return np.log(predictions + floor) if task == "class" else logit((predictions + floor) / (1 + 2 * floor))
+    return np.log((predictions + floor) / (1 if task == "class" else 1 + floor - predictions))
 
 
 def losses(task: str, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """A loss a row: log loss, summed over labels where there are several, or half the squared error."""
     if task == "class":
-        return logsumexp(scores, axis=1) - (scores * targets).sum(1)
+        top = scores.max(1)
+        return top + np.log(np.exp(scores - top[:, None]).sum(1)) - (scores * targets).sum(1)
     if task == "multilabel":
         return (np.logaddexp(0, scores) - scores * targets).sum(1)
     return 0.5 * ((scores - targets) ** 2).sum(1)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
 
 from headstart.errors import unknown
 
@@ -71,6 +70,8 @@ def _ece(answers: Answers) -> float:
 
 
 def _auc(answers: Answers) -> float:
+    from scipy.stats import rankdata
+
     positives = answers.truth.sum(0, dtype=float)
     pairs = positives * (len(answers.truth) - positives)
     wins = (rankdata(answers.predicted, axis=0) * answers.truth).sum(0) - positives * (positives + 1) / 2

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
-from sklearn.utils.extmath import randomized_svd
 
 from headstart.data.folds import deal
+from headstart.heads.linear import issparse
 from headstart.parts import part
 
 FALSE_ALARMS = 0.01
@@ -27,6 +26,8 @@ class Subspace:
 
     @classmethod
     def fit(cls, features: np.ndarray) -> "Subspace":
+        from sklearn.utils.extmath import randomized_svd
+
         centred = features - features.mean(0)
         count, width = centred.shape
         _, sizes, axes = randomized_svd(centred, max(1, min(64, count // 4, width)), n_iter=2, random_state=0)
@@ -53,7 +54,7 @@ class KnownTerms:
         return cls(features.getnnz(0) > 0)
 
     def distance(self, features: Any) -> np.ndarray:
-        return 1 - features.power(2) @ self.seen.astype(np.float32)
+        return 1 - (features.power(2) if issparse(features) else features**2) @ self.seen.astype(np.float32)
 
 
 def fit_novelty(features: Any, groups: np.ndarray) -> Subspace | KnownTerms:

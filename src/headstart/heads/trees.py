@@ -2,12 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from headstart.heads import links
 from headstart.parts import part
+
+ROWS = 256  # at a time
+
+
+def _take(table: np.ndarray, places: Any) -> Any:
+    return table[places] if isinstance(places, np.ndarray) else places.look_up(table)
 
 
 @part("trees")
@@ -64,19 +71,24 @@ class Trees:
         ]
         return cls.of(trees, -links.prior(task, targets), task)
 
+    @cached_property
+    def _depth(self) -> int:
+        nodes, depth = self.roots, 0
+        while len(nodes := nodes[self.left[nodes] != nodes]):
+            nodes, depth = np.concatenate([self.left[nodes], self.right[nodes]]), depth + 1
+        return depth
+
     def _sums(self, features: np.ndarray) -> np.ndarray:
-        nodes = np.tile(self.roots, len(features))
-        rows, moving = np.repeat(np.arange(len(features)), len(self.roots)), np.arange(len(nodes))
-        while len(moving):
-            at = nodes[moving]
-            nodes[moving] = np.where(
-                features[rows[moving], self.feature[at]] <= self.threshold[at], self.left[at], self.right[at]
+        nodes = (features[:, :1] * 0).astype(np.int64) + self.roots
+        for _ in range(self._depth):
+            feature, threshold, left, right = (
+                _take(each, nodes) for each in (self.feature, self.threshold, self.left, self.right)
             )
-            moving = moving[nodes[moving] != at]
-        return self.values[nodes].reshape(len(features), len(self.roots), -1).sum(1)
+            nodes = np.where(np.take_along_axis(features, feature, 1) <= threshold, left, right)
+        return _take(self.values, nodes).sum(1)
 
     def scores(self, features: np.ndarray) -> np.ndarray:
-        sums = np.concatenate([self._sums(features[start : start + 512]) for start in range(0, len(features), 512)])
-        return ((links.inverse(self.task, sums, 0.02 / sums.shape[1]) if self.task else sums) + self.offset).astype(
-            np.float32
-        )
+        if isinstance(features, np.ndarray) and len(features) > ROWS:
+            return np.concatenate([self.scores(features[at : at + ROWS]) for at in range(0, len(features), ROWS)])
+        sums, floor = self._sums(features), 0.02 / self.values.shape[1]
+        return ((links.inverse(self.task, sums, floor) if self.task else sums) + self.offset).astype(np.float32)

@@ -27,7 +27,7 @@ from headstart.methods.tree import Tree
 from headstart.methods.tuning import ways
 from headstart.methods.tuning.adapting import Consistency, Dann
 from headstart.methods.tuning.pretraining import Autoencoder, MaskedLanguage
-from headstart.methods.tuning.sourced import MultiTask, TuneFromSource
+from headstart.methods.tuning.sourced import MultiTask, Progressive, TuneFromSource
 from headstart.methods.whitened import WhitenedProbe
 from headstart.methods.zero_shot.bridges import Attributes, Bridge, Conse, Joint, Names
 
@@ -58,7 +58,7 @@ TUNINGS: dict[str, ways.Tuning] = {
     each.name: each()
     for each in (
         *(ways.Head, ways.Last, ways.First, ways.Cut, ways.Afresh, ways.Lora, ways.All, ways.Scratch),
-        *(TuneFromSource, MultiTask, Dann, Consistency, Autoencoder, MaskedLanguage),
+        *(TuneFromSource, MultiTask, Progressive, Dann, Consistency, Autoencoder, MaskedLanguage),
     )
 }
 ADAPTERS: dict[str, Adapter] = {

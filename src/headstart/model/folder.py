@@ -9,7 +9,6 @@ import os
 import re
 import shutil
 import tempfile
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,22 +17,14 @@ from safetensors.numpy import load_file, save_file
 
 from headstart.data.digests import digest
 from headstart.errors import UserError
-from headstart.model.model import Model, Predicting
-from headstart.parts import pack, unpack
+from headstart.model.kinds import register
+from headstart.model.model import Model
+from headstart.model.sequences.contract import SequenceModel
+from headstart.parts import pack, unpack, walk
 
-FORMAT = 2  # each format so far only adds kinds, and fields with defaults
+FORMAT = 3  # each format so far only adds kinds, and fields with defaults
 MANIFEST, TENSORS = "model.json", "tensors.safetensors"
 _PARTS = re.compile(r"parts-(\d+)")
-# Importing a module registers its kinds. Networks bring PyTorch with them, so theirs waits until one is met.
-_PLAIN_KINDS = (
-    "encoders.columns",
-    "encoders.statistics",
-    "encoders.terms",
-    "encoders.words",
-    "heads.trees",
-    "heads.convex",
-)
-_TORCH_KINDS = {"network": "encoders.small", "sparse-codes": "encoders.patches"}
 
 
 def _manifest(folder: Path) -> dict[str, Any] | None:
@@ -70,7 +61,7 @@ def _flush(path: Path) -> None:
         os.fsync(file.fileno())
 
 
-def _write(model: Model, folder: Path) -> None:
+def _write(model: Model | SequenceModel, folder: Path) -> None:
     older = [each for each in folder.iterdir() if _PARTS.fullmatch(each.name)]
     parts = folder / f"parts-{1 + max((int(each.name[6:]) for each in older), default=0)}"
     draft = parts / MANIFEST
@@ -93,7 +84,7 @@ def _write(model: Model, folder: Path) -> None:
         shutil.rmtree(each, ignore_errors=True)
 
 
-def save_model(model: Model, folder: Path) -> None:
+def save_model(model: Model | SequenceModel, folder: Path) -> None:
     folder = folder.resolve()
     draft = folder.with_name(f".{folder.name}.unfinished")
     try:
@@ -116,7 +107,7 @@ def save_model(model: Model, folder: Path) -> None:
         raise UserError(f"The model could not be saved to {folder}: {error}") from error
 
 
-def _read(folder: Path, manifest: dict[str, Any]) -> Model:
+def _read(folder: Path, manifest: dict[str, Any]) -> Any:
     parts = folder / manifest["parts"]
     if not _PARTS.fullmatch(manifest["parts"]) or parts.is_symlink():
         raise ValueError("it points outside itself")
@@ -124,17 +115,14 @@ def _read(folder: Path, manifest: dict[str, Any]) -> Model:
     for name in sorted(files.keys() | manifest["sha256"].keys()):
         if name not in files or files[name].is_symlink() or digest(files[name]) != manifest["sha256"].get(name):
             raise ValueError(f"{name} is missing or has changed")
-    described = json.dumps(manifest["model"])
-    met = [module for kind, module in _TORCH_KINDS.items() if f'"kind": "{kind}"' in described]
-    for module in (*_PLAIN_KINDS, *met):
-        import_module(f"headstart.{module}")
+    register(json.dumps(manifest["model"]))
     model = unpack(manifest["model"], load_file(parts / TENSORS), parts)
-    if not isinstance(model, Model):
+    if not isinstance(model, Model | SequenceModel):
         raise ValueError("it does not describe a model")
     return model
 
 
-def load_model(folder: Path, module: Any = None) -> Model:
+def load_model(folder: Path, module: Any = None) -> Any:
     """`module` is the user's own encoder, for a model that was trained with one."""
     manifest = _manifest(folder)
     if manifest is None:
@@ -147,13 +135,8 @@ def load_model(folder: Path, module: Any = None) -> Model:
         raise UserError(f"{folder} needs a package that is not installed: {error}") from error
     except Exception as error:  # whatever a damaged description makes a part's constructor do
         raise UserError(f"The model in {folder} is damaged: {error}. Copy or train it again.") from error
-    inner = [each.encoder.model for each in model.branches.values() if isinstance(each.encoder, Predicting)]
-    for branch in (branch for each in (model, *inner) for branch in each.branches.values()):
-        backbone = getattr(branch.encoder, "backbone", None)
-        if backbone is not None and backbone.model is None:
-            if module is None:
-                raise UserError(
-                    f"{folder} needs your own {branch.encoder.name}. Open it with load(path, encoder=your_module)."
-                )
-            backbone.adopt(module)
+    for backbone in (each for each in walk(model) if hasattr(each, "adopt") and each.model is None):
+        if module is None:
+            raise UserError(f"{folder} needs your own module. Open it with load(path, encoder=your_module).")
+        backbone.adopt(module)
     return model

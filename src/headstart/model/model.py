@@ -67,12 +67,14 @@ class Output:
     def predict(self, features: dict[str, Features], count: int) -> np.ndarray:
         scores = np.tile(self.bias.astype(float), (count, 1))
         for member in self.members:
-            scores += member.weight * member.head.scores(member.scaler(features[member.branch].taps[member.tap]))
+            scores = scores + member.weight * member.head.scores(
+                member.scaler(features[member.branch].taps[member.tap])
+            )
         predicted = links.predict(self.target.task, scores)
-        if self.within:
-            seen = predicted[:, : len(self.within.bias)]
-            seen[:] = seen.sum(1, keepdims=True) * self.within.predict(features, count)
-        return predicted
+        if not self.within:
+            return predicted
+        seen = predicted[:, : len(self.within.bias)].sum(1, keepdims=True) * self.within.predict(features, count)
+        return np.hstack([seen, predicted[:, len(self.within.bias) :]])
 
 
 def answers(target: Target, decision: Decision, predicted: np.ndarray, truth: np.ndarray) -> Answers:
@@ -106,7 +108,10 @@ class Predictions:
 @part("model")
 @dataclass
 class Model:
-    """`summary` is what `fit` found, less anything that shows a training example."""
+    """`summary` is what `fit` found, less anything that shows a training example.
+
+    A progressive model carries the `earlier` one that it grew from.
+    """
 
     fields: list[Field]
     branches: dict[str, Branch]
@@ -114,6 +119,7 @@ class Model:
     watches: list[Watch]
     summary: dict[str, Any] = field(default_factory=dict)
     seen: Seen | None = None
+    earlier: "Model | None" = None
 
     def table(self, data: Any) -> Table:
         table = as_table(data, lone_kind(self.fields))
@@ -122,7 +128,9 @@ class Model:
         return table
 
     def predict(self, data: Any) -> Predictions:
-        inputs = read_inputs(self.table(data), self.fields)
+        return self.answer(read_inputs(self.table(data), self.fields))
+
+    def answer(self, inputs: Inputs) -> Predictions:
         count = len(inputs)
         predicted = {name: np.zeros((count, len(output.bias))) for name, output in self.outputs.items()}
         found = Predictions(
@@ -133,6 +141,8 @@ class Model:
             self._fill(found, rows, inputs.take(rows))
             if count > STRIDE:
                 advance("predicting", rows[-1] + 1, count)
+        if all(each.kind == "text" for each in self.fields):
+            found.unfamiliar |= (inputs.frame == "").all(axis=1).to_numpy()
         return found
 
     def features(self, inputs: Inputs) -> dict[str, Features]:
@@ -146,13 +156,16 @@ class Model:
             return  # not one row could be read
         for name, output in self.outputs.items():
             found.predicted[name][rows] = output.predict(features, len(rows))
+        found.unfamiliar[rows] |= self.unfamiliar(features)
+
+    def unfamiliar(self, features: dict[str, Features]) -> Any:
+        flags: Any = False
         for watch in self.watches:
             seen = features[watch.branch]
-            found.unfamiliar[rows] |= watch.detector.distance(watch.scaler(seen.taps[watch.tap])) > watch.detector.limit
+            flags = flags | (watch.detector.distance(watch.scaler(seen.taps[watch.tap])) > watch.detector.limit)
             if seen.strange is not None:
-                found.unfamiliar[rows] |= seen.strange
-        if all(each.kind == "text" for each in self.fields):
-            found.unfamiliar[rows] |= (inputs.frame == "").all(axis=1).to_numpy()
+                flags = flags | seen.strange
+        return flags
 
 
 @part("predicting")
@@ -174,8 +187,10 @@ class Predicting:
     def output(self) -> Output:
         return next(iter(self.model.outputs.values()))
 
+    @staticmethod
+    def logarithms(predicted: np.ndarray) -> np.ndarray:
+        return np.log(predicted + 1e-12).astype(np.float32)
+
     def embed(self, cells: pd.DataFrame, taps: Sequence[str] = (OUTPUT,)) -> Features:
         found = self.model.predict(list(cells.iloc[:, 0]))
-        return Features(
-            {OUTPUT: np.log(found.predicted[self.output.target.name] + 1e-12).astype(np.float32)}, found.errors
-        )
+        return Features({OUTPUT: self.logarithms(found.predicted[self.output.target.name])}, found.errors)

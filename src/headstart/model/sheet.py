@@ -9,6 +9,7 @@ import pandas as pd
 from headstart.data.table import INPUT, LABEL, objects
 from headstart.model.model import Model, Output, Predictions
 
+ERROR = "error"
 _FORMULA = re.compile(r"\s*(=|[+\-@].)|[\t\r]", re.DOTALL)
 _NUMBER = re.compile(r"[+-]\d*\.?\d+")
 
@@ -45,15 +46,28 @@ def as_sheet(model: Model, found: Predictions, probabilities: bool = False) -> p
             last |= {
                 f"{prefix}p_{label}": found.predicted[name][:, at] for at, label in enumerate(output.target.classes)
             }
-    failed = np.isin(np.arange(len(found.names)), list(found.errors))
-    columns = {**first, "unfamiliar": found.unfamiliar, **last}
+    return laid_out(found.names, {**first, "unfamiliar": found.unfamiliar, **last}, found.errors)
+
+
+def laid_out(names: list[str], columns: dict[str, np.ndarray], errors: dict[int, str]) -> pd.DataFrame:
+    """A row that could not be read has its name and its error, and nothing else."""
     sheet = pd.DataFrame({name: pd.Series(values, dtype=values.dtype) for name, values in columns.items()})
-    if found.errors:
-        sheet = sheet.mask(pd.Series(failed), axis=0).assign(
-            error=[found.errors.get(row, "") for row in range(len(sheet))]
-        )
-    sheet.insert(0, INPUT, found.names, allow_duplicates=True)
+    if errors:
+        sheet = sheet.mask(pd.Series(np.isin(sheet.index, list(errors))), axis=0)
+        sheet[ERROR] = [errors.get(row, "") for row in sheet.index]
+    sheet.insert(0, INPUT, names, allow_duplicates=True)
     return sheet
+
+
+def sheet_of(model: Model, data: Any, probabilities: bool = False) -> pd.DataFrame:
+    """A progressive model also gives the answers of the earlier one, under names that start with `earlier_`."""
+    table = model.table(data)
+    sheet = as_sheet(model, model.predict(table), probabilities)
+    if model.earlier is None:
+        return sheet
+    theirs = sheet_of(model.earlier, table, probabilities).iloc[:, 1:].drop(columns=ERROR, errors="ignore")
+    own = sheet.shape[1] - (ERROR in sheet)
+    return pd.concat([sheet.iloc[:, :own], theirs.add_prefix("earlier_"), sheet.iloc[:, own:]], axis=1)
 
 
 def _as_text(cell: Any) -> Any:
@@ -62,9 +76,9 @@ def _as_text(cell: Any) -> Any:
     return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
-def as_csv(sheet: pd.DataFrame) -> str:
+def as_csv(sheet: pd.DataFrame, header: bool = True) -> str:
     """A text that a spreadsheet would run as a formula gets an apostrophe in front."""
     safe = sheet.copy()
     for at in np.flatnonzero([not pd.api.types.is_numeric_dtype(kind) for kind in sheet.dtypes]):
         safe.isetitem(at, pd.Series(objects([_as_text(cell) for cell in sheet.iloc[:, at]]), sheet.index, object))
-    return safe.to_csv(index=False, lineterminator="\n", float_format="%.10g")
+    return safe.to_csv(index=False, header=header, lineterminator="\n", float_format="%.10g")

@@ -15,11 +15,11 @@ from headstart.encoders.contract import Features
 from headstart.errors import UserError
 from headstart.heads import links
 from headstart.heads.linear import Scaler, stacked
-from headstart.heads.novelty import fit_novelty
 from headstart.methods import ADAPTERS, TUNINGS
 from headstart.methods.adaptation.contract import Adapted, Adapter, Shift
 from headstart.model.model import Member, Model, Output
 from headstart.planner import shift_report
+from headstart.planner.assembly import watch_on
 from headstart.planner.borrowing import best_ridge
 from headstart.planner.fit import COMPANY_SHARE, Fit
 from headstart.planner.request import SOURCE_ONLY
@@ -193,8 +193,6 @@ def watch_target(fit: Fit, model: Model) -> None:
     """The model is for the target, so it is the target's rows that are familiar, given enough of them."""
     assert fit.company
     sources = {each.name: each for each in fit.plain + fit.sources}
-    for watch in model.watches if len(fit.company) >= ENOUGH_ROWS else ():
-        features = fit.company.features(sources[watch.branch], watch.tap)
-        if not issparse(features):
-            view = sources[watch.branch].view_of(watch.tap, features, unit=False)
-            watch.scaler, watch.detector = view.scaler, fit_novelty(view.features, np.arange(view.rows))
+    for at, watch in enumerate(model.watches if len(fit.company) >= ENOUGH_ROWS else ()):
+        if not issparse(features := fit.company.features(sources[watch.branch], watch.tap)):
+            model.watches[at] = watch_on(sources[watch.branch], watch.tap, features)

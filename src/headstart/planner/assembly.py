@@ -1,5 +1,7 @@
 """The outputs and the encoders that they read, to the model that ships."""
 
+from typing import Any
+
 import numpy as np
 
 from headstart.data.dataset import Dataset
@@ -7,6 +9,12 @@ from headstart.encoders.contract import OUTPUT, block_of
 from headstart.heads.novelty import fit_novelty
 from headstart.model.model import Branch, Model, Output, Watch
 from headstart.planner.sources import Source
+
+
+def watch_on(source: Source, tap: str, features: Any, groups: np.ndarray | None = None) -> Watch:
+    view = source.view_of(tap, features, unit=False)
+    detector = fit_novelty(view.features, np.arange(view.rows) if groups is None else groups)
+    return Watch(source.name, tap, view.scaler, detector)
 
 
 def _watch(plain: Source, sources: list[Source], read: set[tuple[str, str]], groups: np.ndarray) -> Watch:
@@ -17,10 +25,7 @@ def _watch(plain: Source, sources: list[Source], read: set[tuple[str, str]], gro
     for each in reversed(networks):
         if taps := [tap for tap in each.features if (each.name, tap) in read or not read]:
             source, tap = each, min(taps, key=lambda tap: ("." in tap, -(block_of(tap) or np.inf)))
-    view = source.view_of(tap, source.features[tap], unit=False)
-    return Watch(
-        source.name, tap, view.scaler, fit_novelty(view.features, groups if source.groups is None else source.groups)
-    )
+    return watch_on(source, tap, source.features[tap], groups if source.groups is None else source.groups)
 
 
 def assemble(

@@ -11,7 +11,7 @@ from headstart.heads.linear import stacked
 from headstart.heads.ridge import Ridge
 from headstart.heads.spectrum import Spectrum
 from headstart.methods.contract import Related, View
-from headstart.methods.related.from_source import source_head
+from headstart.methods.related.pool import source_head
 from headstart.methods.related.tradaboost import TrAdaBoost
 from headstart.planner.company import Company
 from headstart.planner.search import Search

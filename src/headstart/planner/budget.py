@@ -3,6 +3,8 @@
 import time
 from typing import Any
 
+from headstart import ranks
+
 OVERHEAD = 8.0  # seconds for starting, blending, reporting and saving
 TRIFLE = 0.1
 
@@ -18,7 +20,7 @@ class Budget:
 
     @property
     def elapsed(self) -> float:
-        return time.perf_counter() - self._start
+        return ranks.agreed(time.perf_counter() - self._start)
 
     @property
     def left(self) -> float:

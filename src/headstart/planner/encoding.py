@@ -8,7 +8,7 @@ from headstart.data.dataset import Dataset
 from headstart.data.targets import Target
 from headstart.encoders import machine
 from headstart.encoders.catalogue import Entry, default_taps
-from headstart.encoders.contract import OUTPUT, block_of
+from headstart.encoders.contract import OUTPUT, block_of, items_of
 from headstart.encoders.loading import load_network
 from headstart.errors import UserError
 from headstart.heads.linear import Scaler
@@ -60,6 +60,8 @@ class Encoding:
 
     def views(self, rows: np.ndarray) -> list[View]:
         start, fresh = time.perf_counter(), rows[~self.done[rows]]
+        if not self.done.any():
+            self.network.choose_precision(items_of(self.cells), self.taps)
         if len(fresh):
             found = self.network.embed(self.cells.iloc[fresh], self.taps)
             if found.errors:

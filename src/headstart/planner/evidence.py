@@ -125,6 +125,8 @@ def conclude(search: Search, costs: dict[str, float], recall: dict[int, float]) 
         "borrowed": blend.borrows,
         "recipe": (recipe := _winning_recipe(blend)),
         "method": recipe["method"] if recipe else _borrowing(blend),
+        "beside": (beside := sorted({name for each in blend.picks for name in each.candidate.beside})),
+        "dropped": sorted({name for each in search.candidates for name in each.beside} - {*beside}),
         "timed": search.times is not None,
         "half_life": _half_life(search, blend),
         "recall": {str(search.target.classes[at]): wanted for at, wanted in recall.items()},
@@ -136,7 +138,7 @@ def conclude(search: Search, costs: dict[str, float], recall: dict[int, float]) 
         ways = [lambda selector: selector.choose(eligible, costs), lambda selector: selector.blend(plain)]
         found = hold_out(search, recall, *ways[: 1 if eligible == plain else 2])
         evidence |= _measured(search, found[0], found[-1], _training_score(search, blend, output))
-        if any(each.view.borrows for each in eligible):
+        if any(each.view.borrows for each in eligible) and any(not each.view.borrows for each in search.finished):
             own = [each for each in search.finished if not each.view.borrows]
             (alone,) = hold_out(search, recall, lambda selector: selector.choose(own, costs))
             evidence["target_only"] = alone.interval(evidence["estimate"]["metric"])

@@ -14,15 +14,26 @@ from headstart.planner.borrowing import borrow
 from headstart.planner.budget import Budget
 from headstart.planner.company import Company
 from headstart.planner.grouping import group_rows
-from headstart.planner.request import NO_TRANSFER, PROBE, SOURCE_ONLY, SPARSE, Request
+from headstart.planner.request import (
+    MULTI_TASK,
+    NO_TRANSFER,
+    PROBE,
+    PROGRESSIVE,
+    SOURCE_ONLY,
+    SPARSE,
+    WORD_PREDICTION,
+    Request,
+)
 from headstart.planner.search import Search
 from headstart.planner.self_taught import add_pseudo_labels, sparse_source, word_sources
 from headstart.planner.situation import Situation, situation_of
 from headstart.planner.sources import Source, plain_sources
+from headstart.planner.together import learn_together
 from headstart.progress import log
 
 if TYPE_CHECKING:
     from headstart.planner.race import Race
+    from headstart.planner.tuning import Tuners
 
 COMPANY_SHARE = 0.6  # of the time left, for encoding the source's or the target's other rows
 TUNING_ROOM = {False: 0.10, True: 0.03}  # the share of errors below which tuning is not tried, in small and large data
@@ -58,6 +69,8 @@ class Fit:
     def _check(self) -> None:
         """A named method that lacks what it learns from is refused before any long work."""
         problem = self.problem
+        if WORD_PREDICTION in self.request.methods:
+            raise UserError(f"The method {WORD_PREDICTION} is for tagging. For texts there is masked-language.")
         if len(ADAPTERS.keys() & self.request.methods) > 1:
             raise UserError("Without target labels, adapters cannot be compared or blended. Name one.")
         if problem.adapting and self.request.recall:
@@ -65,6 +78,10 @@ class Fit:
         for name, needs in self.request.needs.items():
             has, wanted = {
                 "source": (bool(problem.source), "a labelled --source"),
+                "tasks": (
+                    bool(problem.source or problem.dataset.labels[1:]),
+                    "several --label columns, or a labelled --source",
+                ),
                 "unlabelled": (problem.others is not None, "a --source, or a target without labels"),
                 "model": (self.request.earlier is not None, "an earlier model as --source"),
                 "classes": (self.request.classes is not None, "--classes"),
@@ -102,8 +119,9 @@ class Fit:
                 self._code_sparsely(self.company)
             for search in self.searches:
                 search.finish()
-            for search in self.searches:
-                self._tune(search)
+            main, *_ = [self._tune(search) for search in self.searches]
+            if main and (MULTI_TASK in self.request.methods or (self.searches[1:] and not self.request.methods)):
+                learn_together(main, self.searches[1:])
         except KeyboardInterrupt:
             self.budget.interrupted = True
         if self.budget.interrupted:
@@ -163,7 +181,7 @@ class Fit:
                 self._enter([sparse_source(each, self.dataset, company, self.request.settings.size, self.request.seed)])
 
     def _wants_tuning(self, search: Search, situation: Situation) -> bool:
-        request, race = self.request, self.race
+        request, race = search.request, self.race
         if self.budget.interrupted or not search.learnable or (request.methods and not request.tunings):
             return False
         if request.tunings or request.names_small or (race and race.encodings and request.settings.tuning):
@@ -183,21 +201,26 @@ class Fit:
             ways.append("tune-from-source" if source["same_task"] else "multi-task")
         return ways
 
-    def _tune(self, search: Search) -> None:
+    def _tune(self, search: Search) -> "Tuners | None":
         encodings = self.race.encodings if self.race else []
         situation = situation_of(search, {each.source.name: each.depth for each in encodings})
         if encodings or (self.race and self.race.beyond):
             self.findings[search]["situation"] = asdict(situation)
         if not self._wants_tuning(search, situation):
-            return
+            return None
+        from headstart.planner.growing import progressive_subject
         from headstart.planner.tuning import Subject, Tuners, small_subjects
 
-        subjects = [Subject(each.source, each.network, each.top) for each in encodings]
+        subjects = [Subject(each.source, each.network, each.top, each.entry.untrained) for each in encodings]
         subjects += small_subjects(self.plain, self.dataset, self.request.settings.size)
-        tuners = Tuners(search, self.dataset, subjects, situation, self.company)
+        if PROGRESSIVE in self.request.methods:
+            subjects = [progressive_subject(encodings, self.request.encoders)]
+        tuners = Tuners(search, self.dataset, subjects, situation, self.company, self.sources)
         way, inherited = earlier.settings_of(self.request.earlier)
-        try:
-            run = tuners.run_asked if self.request.tunings else tuners.run_unasked
-            run(self._first_ways(search, situation) + way, inherited)
-        finally:
-            self.sources += tuners.sources
+        first, waiting = self._first_ways(search, situation) + way, len(self.searches) - self.searches.index(search)
+        if self.request.tunings:
+            joint = (len(self.searches) + bool(self.problem.source)) * (MULTI_TASK in self.request.methods)
+            tuners.run_asked(first, inherited, 1 / (waiting + joint))
+        else:
+            tuners.run_unasked(first, inherited)
+        return tuners

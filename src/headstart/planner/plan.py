@@ -19,7 +19,7 @@ from headstart.planner.adaptation import adapt, watch_target
 from headstart.planner.assembly import assemble
 from headstart.planner.evidence import conclude
 from headstart.planner.fit import Fit
-from headstart.planner.request import Request
+from headstart.planner.request import PROGRESSIVE, Request
 from headstart.planner.search import Search
 from headstart.planner.summary import summed_up
 from headstart.progress import log
@@ -109,6 +109,8 @@ def plan(problem: Problem, request: Request) -> tuple[Model, dict[str, Any], Fit
         row_digests(fit.company.inputs) if fit.company and fit.company.labels else []
     )
     model.seen = Seen.of(learnt, request.earlier.seen if request.earlier else None)
+    if any(each.method.name == PROGRESSIVE for search in fit.searches for each in search.finished):
+        model.earlier = request.earlier
     for checkpoint in (each for tuner in fit.budget.checkpoints for each in tuner):
         checkpoint.discard()
     return model, summed_up(model, findings, fit.dataset, fit.plain + fit.sources, request, fit.budget), fit

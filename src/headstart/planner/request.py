@@ -6,7 +6,7 @@ from typing import Any
 
 from headstart.data.classes import Classes, read_classes
 from headstart.data.spelling import key
-from headstart.encoders.catalogue import OWN, SMALL, Entry
+from headstart.encoders.catalogue import OWN, Entry
 from headstart.encoders.word_files import read_vectors
 from headstart.errors import UserError, unknown
 from headstart.methods import ADAPTERS, BRIDGES, METHODS, TUNINGS
@@ -15,6 +15,7 @@ from headstart.model.model import Model
 from headstart.settings import Settings
 
 PROBE, NO_TRANSFER, TUNE, SOURCE_ONLY, SPARSE = "probe", "no-transfer", "tune", "source-only", "sparse-coding"
+WORD_PREDICTION, MULTI_TASK, PROGRESSIVE = "word-prediction", "multi-task", "progressive"
 MOST_WORDS = 20_000  # as classes
 
 
@@ -36,7 +37,9 @@ class Request:
     def __post_init__(self) -> None:
         for name in self.methods:
             if name not in (
-                known := dict.fromkeys([PROBE, NO_TRANSFER, TUNE, SPARSE, *METHODS, *TUNINGS, *ADAPTERS, *BRIDGES])
+                known := dict.fromkeys(
+                    [PROBE, NO_TRANSFER, TUNE, SPARSE, WORD_PREDICTION, *METHODS, *TUNINGS, *ADAPTERS, *BRIDGES]
+                )
             ):
                 raise unknown("method", name, known)
         if not self.budget > 0:
@@ -46,6 +49,8 @@ class Request:
         for label, wanted in self.recall.items():
             if not 0 < wanted <= 1:
                 raise UserError(f"The recall for {label!r} is a fraction above 0 and at most 1, such as 0.95.")
+        if PROGRESSIVE in self.methods and len(self.methods) > 1:
+            raise UserError(f"The method {PROGRESSIVE} cannot be blended with others.")
         if NO_TRANSFER in self.methods and (self.encoders or PROBE in self.methods):
             raise UserError(
                 f"The method {NO_TRANSFER} uses no pretrained encoder, so it cannot go with one, or with {PROBE}."
@@ -55,6 +60,8 @@ class Request:
         """A module among the encoders is what the earlier model needs to open, and is replaced by it."""
         module = next((each.module for each in self.encoders if each.module is not None), None)
         self.earlier = load_model(folder, module)
+        if not isinstance(self.earlier, Model):
+            raise UserError(f"{folder} is a model for {self.earlier.task}, so it cannot be the source of this one.")
         if any(getattr(each.encoder, "licence", "") == OWN for each in self.earlier.branches.values()):
             self.encoders = [each for each in self.encoders if each.module is not module]
 
@@ -86,7 +93,7 @@ class Request:
     @property
     def names_small(self) -> bool:
         """Whether an untrained network is among the encoders."""
-        return any(each.name in SMALL.values() for each in self.encoders)
+        return any(each.untrained for each in self.encoders)
 
     @property
     def tunings(self) -> list[str]:

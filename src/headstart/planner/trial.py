@@ -50,14 +50,20 @@ def runs_for(search: Search) -> list[int]:
 
 
 class Trial:
-    """`base` is the source whose encoder is tuned. An `asked` job is never given up for being behind."""
+    """`base` is the source whose encoder is tuned. An `asked` job is never given up for being behind.
 
-    def __init__(self, search: Search, job: Job, material: Material, base: Source, name: str, asked: bool) -> None:
+    `siblings` are the searches of other label columns. Those that the job learns too get a candidate from it.
+    """
+
+    def __init__(
+        self, search: Search, job: Job, material: Material, base: Source, name: str, asked: bool, siblings: list[Search]
+    ) -> None:
         self.search, self.job, self.material = search, job, material
         self.base, self.name, self.asked = base, name, asked
         self.rows = Rows(search.rows, search.goal.targets, search.folds.groups, search.difficulty)
         self.scores = np.zeros((len(search.judged), search.goal.outputs), np.float32)
         self.done = np.zeros(len(search.judged), bool)
+        self.siblings = {each: dict[int, np.ndarray]() for each in siblings if each.target.name in job.way.beside}
         self.features: dict[int, np.ndarray] = {}
         self.frozen = [each for each in search.finished if each.view.branch == base.name and each.view.bare]
         alike = [each for each in self.frozen if each.view.tap == material.tap(job.scope) and not job.scope.fresh]
@@ -100,6 +106,30 @@ class Trial:
         features = tuner.student.features(self.search.rows[self.search.judged[held]])
         self.scores[held], self.done[held] = tuner.scores(features), True
         self.features |= dict(zip(held.tolist(), features, strict=True))
+        rows = self.search.rows[self.search.judged[held]].tolist()
+        for sibling, scores in self.siblings.items():
+            scores |= dict(zip(rows, tuner.scores(features, sibling.target.name), strict=True))
+
+    def _share(self, tuner: Tuner, candidate: Candidate, sibling: Search) -> None:
+        """Where enough of its judged rows were held out here too."""
+        scores, (lesson, _) = self.siblings[sibling], tuner.others[sibling.target.name]
+        rows, shown = sibling.rows[sibling.judged], sibling.rows[sibling.shown]
+        kept = np.flatnonzero(np.isin(rows, list(scores)))
+        if not len(sibling.folds.scored) or len(kept) < min(ENOUGH_SCORED, len(rows)) / 2:
+            return
+        same = np.array_equal(shown, self.search.rows[self.search.shown])
+        view = replace(
+            candidate.view,
+            scaler=lesson.scaler,
+            features=lesson.scaler(self.shown if same else tuner.student.features(shown)),
+        )
+        beside = [self.search.target.name, *(each for each in candidate.beside if each != sibling.target.name)]
+        own = Candidate(
+            candidate.method, view, [0.0], heads={0.0: lesson.linear()}, recipe=candidate.recipe, beside=beside
+        )
+        sibling.narrow(kept)
+        own.settle([np.array([scores[row] for row in rows[kept].tolist()])], sibling.goal, sibling.folds)
+        sibling.candidates.append(own)
 
     def _fit(self, tuner: Tuner, rows: Rows) -> None:
         try:
@@ -152,9 +182,13 @@ class Trial:
         candidate.settle([scores], search.goal, search.folds)
         candidate.heads[0.0] = tuner.lesson.linear()
         view.scaler, view.features = tuner.lesson.scaler, tuner.lesson.scaler(self.shown)
+        for sibling in self.siblings:
+            self._share(tuner, candidate, sibling)
         held = {view.tap: np.array([self.features[at] for at in done.tolist()])}
+        network = tuner.network()
+        network.choose_precision(self.material.items, [view.tap])
         source = replace(
-            self.base, encoder=tuner.network(), pretrained=view.pretrained, name=self.name, features=held, views=[]
+            self.base, encoder=network, pretrained=view.pretrained, name=self.name, features=held, views=[]
         )
         source.tuned, source.groups = True, None if self.job.scope.fresh else search.folds.groups[search.judged]
         return source
@@ -172,7 +206,7 @@ class Trial:
             None,
             borrows=bool(job.way.needs),
         )
-        candidate = Candidate(job.way, view, [0.0], recipe=settled(job.recipe))
+        candidate = Candidate(job.way, view, [0.0], recipe=settled(job.recipe), beside=list(job.way.beside))
         try:
             tuner = Tuner(job.way, job.scope, job.recipe, self.material, search.goal.seed, self._out_of_time)
             search.budget.checkpoints.append(tuner.checkpoints)

@@ -1,6 +1,6 @@
 """Which ways to tune are tried, on which encoder, and for how long."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from headstart.data.dataset import Dataset
-from headstart.encoders.backbones import OwnModule
 from headstart.encoders.catalogue import SMALL
-from headstart.encoders.contract import OUTPUT, block_of
+from headstart.encoders.contract import OUTPUT, block_of, items_of
 from headstart.encoders.network import Network
 from headstart.encoders.small import small_network
 from headstart.errors import UserError
@@ -20,15 +19,15 @@ from headstart.methods.tuning.material import Material, Rows
 from headstart.methods.tuning.sizing import FEWEST_EPOCHS, Job, Sizer
 from headstart.methods.tuning.ways import Tuning
 from headstart.planner.company import Company
-from headstart.planner.request import TUNE
+from headstart.planner.request import MULTI_TASK, TUNE
 from headstart.planner.search import Search
 from headstart.planner.situation import Situation
 from headstart.planner.sources import Source, frontend_for
 from headstart.planner.trial import Trial, runs_for
 from headstart.progress import log
-from headstart.training.anatomy import is_untrained
 
 SHARES = ((100, 750), (0.08, 1.0))  # rows, and the share of the time left that unasked tuning gets with that many
+ALONE = {MULTI_TASK: "tune-last"}  # each task is first tuned alone, to stand beside the joint run
 MARGIN = 0.9  # of the time left; the rest is for a plan that turns out slow
 
 
@@ -64,10 +63,9 @@ def material_for(
         dataset.inputs.frame,
         *([company.inputs.frame[: company.passable([subject.base], seconds / 10)]] if company else []),
     ]
-    items = [item for frame in frames for item in subject.network.items(frame[subject.base.columns])]
+    items = [item for frame in frames for item in items_of(frame[subject.base.columns])]
     material = Material(subject.network, items, search.goal.task, search.goal.outputs, subject.base.features)
-    backbone = subject.network.backbone
-    material.untrained, material.top = isinstance(backbone, OwnModule) and is_untrained(backbone), subject.top
+    material.untrained, material.top = subject.untrained, subject.top
     if company:
         material.unlabelled, material.adapting = np.arange(len(dataset), len(items)), company.what == "target"
         if labels := company.labels.get(search.target.name):
@@ -78,6 +76,10 @@ def material_for(
     return material
 
 
+def _rows_of(search: Search) -> Rows:
+    return Rows(search.rows, search.goal.targets, search.all_groups[search.rows])
+
+
 def _is_fair(job: Job, given: dict[str, Any], seconds: float) -> bool:
     return job.seconds <= seconds and job.recipe.epochs >= given.get("epochs", FEWEST_EPOCHS)
 
@@ -86,11 +88,17 @@ class Tuners:
     """Runs the jobs of one search. `sources` gets each tuned encoder that may ship."""
 
     def __init__(
-        self, search: Search, dataset: Dataset, subjects: list[Subject], situation: Situation, company: Company | None
+        self,
+        search: Search,
+        dataset: Dataset,
+        subjects: list[Subject],
+        situation: Situation,
+        company: Company | None,
+        sources: list[Source],
     ) -> None:
         self.search, self.dataset, self.situation, self.company = search, dataset, situation, company
         self.request, self.budget, self.subjects = search.request, search.budget, subjects
-        self.sources: list[Source] = []
+        self.sources = sources
 
     @cached_property
     def _best_taps(self) -> dict[str, str]:
@@ -113,10 +121,12 @@ class Tuners:
             return asked_small
         return (small if way.from_scratch and not named else []) or pretrained or small
 
-    def _job(
-        self, way: Tuning, subject: Subject, given: dict[str, Any], seconds: float
+    def job(
+        self, way: Tuning, subject: Subject, given: dict[str, Any], seconds: float, siblings: Sequence[Search] = ()
     ) -> tuple[Subject, Material, Job]:
         material = material_for(subject, self.dataset, self.search, self.company if way.needs else None, seconds)
+        material.tasks = {each.target.name: (each.goal.task, _rows_of(each)) for each in siblings}
+        material.labelled = _rows_of(self.search) if siblings else None
         block = block_of(self._best_taps.get(subject.base.name, OUTPUT))
         own = {"blocks": block} if way.name == "cut" and block and block < material.depth else {}
         return subject, material, Sizer(material, runs_for(self.search)).job(way, own | given, seconds)
@@ -125,14 +135,14 @@ class Tuners:
         """On the best encoder for which the time allows a fair run; failing that, the job that comes nearest."""
         found = []
         for subject in self._subjects(way):
-            found.append(self._job(way, subject, given, seconds))
+            found.append(self.job(way, subject, given, seconds))
             if _is_fair(found[-1][2], given, seconds):
                 return found[-1]
         if not found:
             raise UserError(f"The method {way.name} needs a network to train, and there is none for this data.")
         return min(found, key=lambda each: each[2].seconds / each[2].recipe.epochs)
 
-    def _run(self, subject: Subject, material: Material, job: Job, asked: bool) -> bool:
+    def run(self, subject: Subject, material: Material, job: Job, asked: bool, siblings: Sequence[Search] = ()) -> bool:
         """Whether the job is now part of the best blend."""
         name = f"{subject.base.name}, {job.way.name}"
         if self.search.target.name != self.dataset.labels[0].target.name:
@@ -140,23 +150,24 @@ class Tuners:
         if again := sum(each.view.branch.startswith(name) for each in self.search.candidates):
             name += f" {again + 1}"
         self.budget.spend(name, job.seconds, regardless=True)
-        source = Trial(self.search, job, material, subject.base, name, asked).run()
+        source = Trial(self.search, job, material, subject.base, name, asked, list(siblings)).run()
         if source is None:
             log.info("Dropped %s: %s", name, self.search.candidates[-1].stopped)
             return False
         self.sources.append(source)
         return any(each.candidate.view.branch == name for each in self.search.so_far().picks)
 
-    def run_asked(self, first: list[str], inherited: dict[str, Any]) -> None:
-        """Each method that the user named, with each combination of their settings. They share the time left."""
-        names = [(first + self.situation.order)[0] if name == TUNE else name for name in self.request.tunings]
+    def run_asked(self, first: list[str], inherited: dict[str, Any], share: float) -> None:
+        """Each method that the user named, with each combination of their settings. They get a `share` of the time."""
+        names = [ALONE.get(name, name) for name in self.request.tunings]
+        names = [(first + self.situation.order)[0] if name == TUNE else name for name in names]
         jobs = [(TUNINGS[name], inherited | given) for name in names for given in self.request.settings.recipes()]
-        seconds = MARGIN * self.budget.left / max(1, len(jobs))
+        seconds = MARGIN * share * self.budget.left / max(1, len(jobs))
         for number, (way, given) in enumerate(jobs):
             if number and self.budget.over():
                 self.budget.skip(f"{way.name} with {given}", "the time was up")
             else:
-                self._run(*self._asked_job(way, given, seconds), asked=True)
+                self.run(*self._asked_job(way, given, seconds), asked=True)
 
     def _ideas(self, first: list[str]) -> Iterator[tuple[Tuning, Subject]]:
         """Every way on the best encoder, before any on a weaker one. Unasked, only pictures are learnt from scratch."""
@@ -176,19 +187,19 @@ class Tuners:
         )
         recipes, refused = self.request.settings.recipes(), []
         for way, candidate in self._ideas(first):
-            subject, material, job = self._job(way, candidate, inherited | recipes[0], seconds / len(recipes))
+            subject, material, job = self.job(way, candidate, inherited | recipes[0], seconds / len(recipes))
             if not _is_fair(job, recipes[0], seconds):
                 refused.append((f"{way.name} on {subject.base.name}", job.seconds * FEWEST_EPOCHS / job.recipe.epochs))
                 continue
             same = {"blocks": job.recipe.blocks, "epochs": job.recipe.epochs} | inherited
             variants = [{"augment": "flip"}] * (subject.base.kind in ("image", "sound")) + [{"curriculum": "loss"}]
-            paid = self._run(subject, material, job, asked=False)
+            paid = self.run(subject, material, job, asked=False)
             for given in recipes[1:] or [each for each in variants if not each.keys() & recipes[0].keys()]:
                 seconds -= job.seconds
                 job = Sizer(material, runs_for(self.search)).job(way, same | recipes[0] | given, seconds)
                 if not (paid or recipes[1:]) or job.seconds > seconds or not self.budget.affords(job.seconds):
                     break
-                paid = self._run(subject, material, job, asked=False)
+                paid = self.run(subject, material, job, asked=False)
             return
         for name, needed in refused:
             self.budget.skip(name, f"its {max(1, round(needed)):,} s are more than the budget leaves for tuning")

@@ -34,6 +34,7 @@ class Candidate:
     seconds: float = 0.0
     stopped: str = ""
     recipe: dict[str, Any] = field(default_factory=dict)
+    beside: list[str] = field(default_factory=list)  # the tasks that shared its blocks
 
     @property
     def loss(self) -> float:

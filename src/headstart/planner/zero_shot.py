@@ -18,10 +18,10 @@ from headstart.encoders.word_files import read_vectors
 from headstart.errors import UnavailableError, UserError
 from headstart.heads.decision import NEVER, Decision
 from headstart.heads.linear import Head, Linear, Scaler, unit_rows
-from headstart.heads.novelty import fit_novelty
 from headstart.methods.adaptation.self_training import with_shares
 from headstart.methods.class_names import as_words
-from headstart.model.model import Branch, Member, Model, Output, Predicting, Watch
+from headstart.model.model import Branch, Member, Model, Output, Predicting
+from headstart.planner.assembly import watch_on
 from headstart.planner.budget import Budget
 from headstart.planner.encoding import seconds_for
 from headstart.planner.meanings import Meanings, anchors_for, can_anchor
@@ -124,15 +124,14 @@ def plan_zero_shot(dataset: Dataset, request: Request) -> tuple[Model, dict[str,
         cells = cells.iloc[np.random.default_rng(request.seed).permutation(len(cells))[:MOST_ROWS]]
         work = np.cumsum(text_sizes(cells) if field.kind == "text" else np.full(len(cells), WORK[field.kind]))
         cells = cells[: max(ENOUGH_ROWS, sum(budget.affords(1.2 * seconds_for(gflop * each)) for each in work))]
+        if hasattr(encoder, "choose_precision"):
+            encoder.choose_precision(list(cells[field.name]), [OUTPUT])
         found = encoder.embed(cells, [OUTPUT])
         if len(found.errors) > len(cells) / 2:
             raise UserError(f"Most of the inputs cannot be read: {min(found.errors.values())}.")
         features = np.delete(found.taps[OUTPUT], list(found.errors), 0)
-        bias, view = (
-            _evening(member.weight * head.scores(member.scaler(features))),
-            source.view_of(OUTPUT, features, unit=False),
-        )
-        watches = [Watch(encoder.name, OUTPUT, view.scaler, fit_novelty(view.features, np.arange(view.rows)))]
+        bias = _evening(member.weight * head.scores(member.scaler(features)))
+        watches = [watch_on(source, OUTPUT, features)]
     if keep := getattr(encoder, "keep", None):
         keep([OUTPUT])
     decision = Decision("class", np.ones(len(labels)), np.full(len(labels), NEVER))

@@ -6,6 +6,8 @@ from typing import Any
 def figure(value: float | None, metric: str = "accuracy") -> str:
     if value is None:
         return "–"
+    if metric in ("bleu", "chrf"):
+        return f"{100 * value:.1f}"
     if metric in ("mae", "rmse"):
         return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
     return f"{value:.3f}" if metric in ("r2", "auc", "log_loss", "ece") else f"{value:.1%}"

@@ -3,7 +3,6 @@
 from typing import Any
 
 from headstart.data.inputs import Inputs
-from headstart.errors import UserError
 from headstart.report import words
 from headstart.report.page import Page
 from headstart.report.previews import preview
@@ -32,8 +31,3 @@ class Report(Page):
 
     def __str__(self) -> str:
         return words.summary(self)
-
-    def html(self, title: str = "model") -> str:
-        if "outputs" not in self:
-            raise UserError("A loaded model has only a summary: the full report shows training examples.")
-        return super().html(title)

@@ -46,8 +46,19 @@ def source(output: dict[str, Any]) -> str:
     against = f" Without it: {interval(alone)}." if alone else ""
     if output["borrowed"]:
         return f"The source is used{f', as you asked, although {refused}' if refused else ''}.{against}"
+    if any(each["weight"] and "(source)" in each["encoder"] for each in output["candidates"]):
+        return "The source model's encoder is used. Its heads are not: the held-out rows did better without them."
     why = refused or "the held-out rows did better without it"
     return f"The source was refused: {why}. The model learns from the target alone."
+
+
+def tasks_beside(output: dict[str, Any]) -> list[str]:
+    """Which other tasks shared its blocks."""
+    kept, dropped, alone = output.get("beside"), output.get("dropped"), output.get("target_only")
+    against = f" Trained alone: {interval(alone)}." if alone else ""
+    return [f"It shares its blocks with {', '.join(kept or [])}.{against}"] * bool(kept) + [
+        f"Learning {', '.join(dropped or [])} beside it did not help, so that was dropped."
+    ] * bool(dropped)
 
 
 def fading(output: dict[str, Any], dated: bool) -> str:
@@ -103,5 +114,6 @@ def sentences(output: dict[str, Any], dated: bool) -> list[str]:
         return zero_shot(output)
     if "adaptation" in output:
         return adaptation(output)
-    lines = [source(output)] if "source" in output or "target_only" in output else []
+    lines = tasks_beside(output)
+    lines += [source(output)] if "source" in output or ("target_only" in output and not lines) else []
     return lines + ([fading(output, dated)] if output.get("timed") else [])

@@ -6,6 +6,11 @@ from headstart.report.figures import difference, figure, interval
 from headstart.report.transfer import sentences
 
 NAMES = {
+    "entity_f1": "Entity F1",
+    "cer": "Character error rate",
+    "wer": "Word error rate",
+    "bleu": "BLEU",
+    "chrf": "chrF",
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
     "macro_f1": "Macro F1",
@@ -25,6 +30,8 @@ VERDICTS = {
 
 
 def _recall(of: dict[str, Any]) -> str:
+    if "recall_low" not in of:
+        return figure(of["recall"])
     return interval({"metric": "accuracy", "value": of["recall"], "low": of["recall_low"], "high": of["recall_high"]})
 
 
@@ -114,11 +121,20 @@ def summary(evidence: dict[str, Any]) -> str:
     return "\n".join(lines + [f"Note: {note}" for note in evidence.get("notes", [])])
 
 
+def pair_lines(scores: dict[str, Any]) -> list[str]:
+    return [
+        f"  {name} ({each['kind']}): BLEU {figure(each['bleu'], 'bleu')}, chrF {figure(each['chrf'], 'chrf')}, "
+        f"{each['right_language']:.0%} in the right language"
+        for name, each in scores.get("pairs", {}).items()
+    ]
+
+
 def evaluation(scores: dict[str, Any]) -> str:
     lines = []
     for name, own in scores.get("outputs", {"": scores}).items():
         lines.append(f"{name + ': ' if name else ''}{own['n']:,} rows")
         lines += [f"{NAMES[metric]:<24}{figure(own[metric], metric)}" for metric in NAMES if metric in own]
+        lines += pair_lines(own)
         classes = sorted(
             ((label, each) for label, each in own.get("per_class", {}).items() if each["n"]),
             key=lambda pair: pair[1]["recall"],

@@ -52,7 +52,9 @@ def anatomy_of(student: Student) -> Anatomy:
                 stack.enter_context(module.register_forward_hook(count))
         for at, block in enumerate(student.backbone.blocks(), 1):
             stack.enter_context(block.register_forward_hook(partial(leave, at)))
-        found.width = student.network.run(student.batch([(0, 0)]), [student.tap])[student.tap].shape[1]
+        found.width = student.network.run(student.batch([(0, 0)]), [student.tap])[student.tap].shape[-1]
+    if hasattr(student.backbone, "decode"):  # its output is as wide as its vocabulary
+        found.width = student.backbone.model.config.hidden_size
     for module in [each for each in found.levels if isinstance(each, nn.MultiheadAttention)]:
         found.levels[module.out_proj] = found.levels[module]  # it is used without being called
     return found
@@ -60,9 +62,3 @@ def anatomy_of(student: Student) -> Anatomy:
 
 def is_product(module: nn.Module) -> bool:
     return isinstance(module, nn.Linear | nn.Conv1d | nn.Conv2d) or type(module).__name__ == "Conv1D"
-
-
-def is_untrained(module: nn.Module) -> bool:
-    """Whether every matrix still lies within the bounds that PyTorch draws it from."""
-    matrices = [each.weight for each in module.modules() if isinstance(each, nn.Linear | nn.Conv1d | nn.Conv2d)]
-    return bool(matrices) and all(each.abs().max() <= 1.0001 * each[0].numel() ** -0.5 for each in matrices)

@@ -10,6 +10,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import nn
 
+from headstart import ranks
 from headstart.encoders.cache import cache_bytes, cache_folder
 from headstart.progress import log
 from headstart.training.stopping import EarlyStopping, Weights, moving, put_back
@@ -33,7 +34,7 @@ class Checkpoint:
         self, epoch: int, model: nn.Module, optimizer: torch.optim.Optimizer | None, stopping: EarlyStopping | None
     ) -> None:
         """Without an optimizer the run is over, and the file replaces any that was saved on the way."""
-        if not cache_bytes():
+        if ranks.own() or not cache_bytes():
             return
         if time.monotonic() - self._last < EVERY and (optimizer or not self.path.exists()):
             return
@@ -55,9 +56,10 @@ class Checkpoint:
 
     def restore(self, model: nn.Module, optimizer: torch.optim.Optimizer, stopping: EarlyStopping | None) -> int:
         """The number of epochs that are done."""
-        try:
+        tensors: Weights = {}
+        with suppress(OSError, SafetensorError):
             tensors = load_file(self.path)
-        except (OSError, SafetensorError):
+        if not (tensors := ranks.agreed(tensors)):
             return 0
         put_back(model, _under("model/", tensors))
         places = {int(name.partition("/")[0]) for name in _under("adam/", tensors)}

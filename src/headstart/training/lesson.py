@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from headstart.encoders import machine
+from headstart.heads import links
 from headstart.heads.linear import Linear, Scaler
 from headstart.recipe import Recipe
 from headstart.training.student import Student
@@ -61,6 +62,7 @@ class Lesson(nn.Module):
 
     def set_rows(self, rows: np.ndarray, targets: np.ndarray, prior: np.ndarray) -> None:
         self.rows, self.targets, self.prior = rows, tensor(targets), tensor(prior)
+        self.blind = max(1e-3, float(links.losses(self.task, np.tile(prior, (len(rows), 1)), targets).mean()))
         self.weights = tensor(balancing(self.task, targets))
 
     def set_head(self, head: Linear) -> None:

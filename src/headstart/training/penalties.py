@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import nn
 
+from headstart.recipe import Recipe
+
 
 class _Penalty:
     """On the matrices of a module that are not frozen, or on the weights that are listed. Call it for its value."""
@@ -46,6 +48,11 @@ class L2SP(_Penalty):
     def __call__(self) -> Any:
         pairs = zip(self.weights, self.start, strict=True)
         return self.strength / 2 * sum((now - then.to(now.device)).square().sum() for now, then in pairs)
+
+
+def weight_penalties(recipe: Recipe, whole: nn.Module, pretrained: nn.Module) -> list[L2 | L2SP]:
+    kinds: Any = (L2, whole, recipe.l2), (L2SP, pretrained, recipe.l2sp)
+    return [kind(module, strength) for kind, module, strength in kinds if strength]
 
 
 def divergence(outputs: torch.Tensor, source: torch.Tensor, temperature: float | None = None) -> torch.Tensor:

@@ -42,35 +42,41 @@ class Rebuilding(nn.Module):
 
 
 class MaskedWords(nn.Module):
-    """Guesses hidden tokens, among those that the texts use, through the encoder's own table (Devlin et al. 2019)."""
+    """Guesses hidden tokens, among those that the texts use, through the encoder's own table (Devlin et al. 2019).
+
+    An encoder that reads from left to right guesses each next token instead.
+    """
 
     def __init__(self, student: Student, rows: np.ndarray) -> None:
         super().__init__()
         vocabulary: Any = getattr(student.network.frontend, "vocabulary", None)
         masks = [vocabulary.tokenizer.token_to_id(each) for each in MASKS] if vocabulary else []
-        if not (masks := [each for each in masks if each is not None]):
+        self.causal = bool(vocabulary) and any(getattr(each, "is_causal", False) is True for each in student.modules())
+        if not (masks := [each for each in masks if each is not None]) and not self.causal:
             raise UserError(f"{student.network.name} has no mask token, so it cannot be trained on masked words.")
-        self.student, self.rows, self.mask = student, rows, masks[0]
+        self.student, self.rows, self.masks = student, rows, masks
         table = student.backbone.model.get_input_embeddings().weight
         used = {token for row in rows.tolist() for window in student.windows(row) for token in window}
         self.tokens = torch.tensor(sorted(used), device=table.device)
-        self.table = table[self.tokens].detach()
+        self.table, self.blind = table[self.tokens].detach(), float(np.log(len(used) + 1))
         width = student.backbone.model.config.hidden_size
-        self.decoder = nn.Sequential(
+        self.head = nn.Sequential(
             nn.Linear(width, table.shape[1]),
             nn.GELU(),
             nn.LayerNorm(table.shape[1]),
             nn.Linear(table.shape[1], table.shape[1]),
         )
-        self.decoder.to(table.device)
+        self.head.to(table.device)
 
-    def forward(self, batch: np.ndarray, progress: float) -> torch.Tensor:
+    def forward(self, batch: np.ndarray, progress: float = 0.0) -> torch.Tensor:
         inputs = self.student.batch(self.student.draw_windows(self.rows[batch]))
-        ids = inputs["input_ids"]
-        chance = torch.rand(ids.shape, device=ids.device) + 2 * (1 - inputs["attention_mask"])
-        hidden = chance <= max(MASKED, float(chance.min()))
-        states = self.student.backbone(**inputs | {"input_ids": ids.masked_fill(hidden, self.mask)})[
-            "last_hidden_state"
-        ]
-        scores = self.decoder(states[hidden]) @ self.table.T
-        return nn.functional.cross_entropy(scores.float(), torch.searchsorted(self.tokens, ids[hidden]))
+        ids, real = inputs["input_ids"], inputs["attention_mask"]
+        if self.causal:
+            hidden, wanted = (real * real.roll(-1, 1)).bool(), ids.roll(-1, 1)
+            hidden[:, -1] = hidden.shape[1] == 1
+        else:
+            chance = torch.rand(ids.shape, device=ids.device) + 2 * (1 - real)
+            hidden, wanted = chance <= max(MASKED, float(chance.min())), ids
+            inputs["input_ids"] = ids.masked_fill(hidden, self.masks[0])
+        scores = self.head(self.student.backbone(**inputs)["last_hidden_state"][hidden]) @ self.table.T
+        return nn.functional.cross_entropy(scores.float(), torch.searchsorted(self.tokens, wanted[hidden]))

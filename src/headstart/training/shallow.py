@@ -12,18 +12,9 @@ from headstart.heads.linear import Linear, Rectified
 from headstart.training.adversarial import DANNLoss
 from headstart.training.curriculum import Shuffled, in_batches
 from headstart.training.lesson import row_losses, tensor
-from headstart.training.loop import Group, Run, seeded, train
+from headstart.training.loop import Group, Objective, Run, seeded, train
 
 HIDDEN, STEPS, BATCH, RATE = 128, 400, 64, 2e-3
-
-
-class _Objective(nn.Module):
-    def __init__(self, parts: list[nn.Module], loss: Callable[[np.ndarray, float], torch.Tensor]) -> None:
-        super().__init__()
-        self.parts, self.loss = nn.ModuleList(parts).to(machine.device()), loss
-
-    def forward(self, rows: np.ndarray, progress: float) -> torch.Tensor:
-        return self.loss(rows, progress)
 
 
 def fit_parts(
@@ -34,7 +25,7 @@ def fit_parts(
     label: str,
 ) -> None:
     """Some hundreds of steps over `count` rows."""
-    objective, sampler = _Objective(parts, loss), Shuffled(count, seed)
+    objective, sampler = Objective(parts, loss), Shuffled(count, seed)
     epochs = max(2, round(STEPS / max(1, count / BATCH)))
     groups = [Group(list(objective.parameters()), RATE)]
     train(Run(objective, groups, lambda epoch: in_batches(sampler, epoch, BATCH, np.ones(count)), epochs, seed, label))

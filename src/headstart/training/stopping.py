@@ -6,10 +6,13 @@ from torch import nn
 Weights = dict[str, torch.Tensor]
 
 
+def statistics(model: nn.Module) -> Weights:
+    return {name: each for name, each in model.named_buffers() if ".running_" in f".{name}"}
+
+
 def moving(model: nn.Module) -> Weights:
     """What training can change: the weights that are not frozen, and normalisation statistics."""
-    statistics = {name: each for name, each in model.named_buffers() if ".running_" in f".{name}"}
-    return {name: each.detach() for name, each in model.named_parameters() if each.requires_grad} | statistics
+    return {name: each.detach() for name, each in model.named_parameters() if each.requires_grad} | statistics(model)
 
 
 def snapshot(model: nn.Module) -> Weights:

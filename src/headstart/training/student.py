@@ -2,9 +2,9 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from torch import nn
 from torch.nn.modules.batchnorm import _BatchNorm as BatchNorm
 
 from headstart.encoders import machine
-from headstart.encoders.backbones import is_chain
+from headstart.encoders.backbones import is_chain, standing_in
 from headstart.encoders.frontends import Batch, Window
 from headstart.encoders.network import Network, like_lengths
 from headstart.progress import advance
@@ -28,17 +28,18 @@ class _ReachedError(Exception):
     """Ends a pass at the last frozen block."""
 
 
-@contextmanager
-def _standing_in(module: nn.Module, forward: Callable[..., Any]) -> Iterator[None]:
-    module.forward = forward
-    try:
-        yield
-    finally:
-        del module.forward
-
-
 def _bytes(window: Window) -> int:
     return sum(map(_bytes, window.values())) if isinstance(window, dict) else getattr(window, "nbytes", 8 * len(window))
+
+
+@dataclass
+class Kept:
+    """Decoded inputs and the output of frozen blocks. Students of the same items and prefix can share it."""
+
+    windows: dict[int, list[Window]] = field(default_factory=dict)
+    activations: dict[tuple[int, int], torch.Tensor] = field(default_factory=dict)
+    room: dict[str, float] = field(default_factory=lambda: {"windows": MEMORY, "activations": MEMORY})
+    wrapped: bool = False  # whether a block gives a tuple
 
 
 class Student(nn.Module):
@@ -47,28 +48,23 @@ class Student(nn.Module):
     The first `prefix` blocks run once for each window, and their output is kept while memory allows.
     """
 
-    def __init__(self, network: Network, items: Sequence[Any], tap: str) -> None:
+    def __init__(self, network: Network, items: Sequence[Any], tap: str, kept: Kept | None = None) -> None:
         super().__init__()
         shared = {id(each): nn.Parameter(each.data, False) for each in network.backbone.parameters()}
         self.backbone = copy.deepcopy(network.backbone, shared).to(machine.device())
         self.network, self.items, self.tap = replace(network, backbone=self.backbone), items, tap
-        self.prefix = 0
-        self._windows: dict[int, list[Window]] = {}
-        self._activations: dict[tuple[int, int], torch.Tensor] = {}
-        self._room = {"windows": MEMORY, "activations": MEMORY}
-        self._wrapped = False
+        self.prefix, self.augment, self.kept = 0, "none", kept or Kept()
 
     def windows(self, row: int) -> list[Window]:
-        windows = self._windows.get(row) or self.network.frontend.windows(self.items[row])
-        if row not in self._windows and self._room["windows"] > 0:
-            self._windows[row] = windows
-            self._room["windows"] -= sum(map(_bytes, windows))
+        windows = self.kept.windows.get(row) or self.network.frontend.windows(self.items[row])
+        if row not in self.kept.windows and self.kept.room["windows"] > 0:
+            self.kept.windows[row] = windows
+            self.kept.room["windows"] -= sum(map(_bytes, windows))
         return windows
 
     def batch(self, places: Sequence[tuple[int, int]]) -> Batch:
         """Each place is a row and the number of one of its windows."""
-        batch = self.network.frontend.collate([self.windows(row)[at] for row, at in places])
-        return {name: each.to(machine.device()) if torch.is_tensor(each) else each for name, each in batch.items()}
+        return machine.on_device(self.network.frontend.collate([self.windows(row)[at] for row, at in places]))
 
     def skip(self, prefix: int) -> None:
         """Keep the output of this many blocks, if the network then gives what it gave before."""
@@ -83,14 +79,14 @@ class Student(nn.Module):
 
     def _prefix_output(self, places: Sequence[tuple[int, int]], batch: Batch) -> torch.Tensor:
         mask = batch.get("attention_mask")
-        if all(each in self._activations for each in places):
-            kept = [self._activations[each] for each in places]
+        if all(each in self.kept.activations for each in places):
+            kept = [self.kept.activations[each] for each in places]
             return nn.utils.rnn.pad_sequence(kept, batch_first=True).to(machine.device())
         found = []
 
         def stop(_block: nn.Module, _given: Any, hidden: Any) -> None:
-            self._wrapped = not torch.is_tensor(hidden)
-            found.append(hidden[0] if self._wrapped else hidden)
+            self.kept.wrapped = not torch.is_tensor(hidden)
+            found.append(hidden[0] if self.kept.wrapped else hidden)
             raise _ReachedError
 
         with self.backbone.blocks()[self.prefix - 1].register_forward_hook(stop), torch.no_grad():
@@ -99,9 +95,11 @@ class Student(nn.Module):
             except _ReachedError:
                 (hidden,) = found
         for at, place in enumerate(places):
-            if self._room["activations"] > 0 and place not in self._activations:
-                self._activations[place] = hidden[at, : None if mask is None else mask[at].sum()].to("cpu", copy=True)
-                self._room["activations"] -= self._activations[place].nbytes
+            if self.kept.room["activations"] > 0 and place not in self.kept.activations:
+                self.kept.activations[place] = hidden[at, : None if mask is None else mask[at].sum()].to(
+                    "cpu", copy=True
+                )
+                self.kept.room["activations"] -= self.kept.activations[place].nbytes
         return hidden
 
     def _run(self, places: Sequence[tuple[int, int]], augment: str = "none") -> torch.Tensor:
@@ -109,10 +107,16 @@ class Student(nn.Module):
         with ExitStack() as stack:
             if self.prefix and augment == "none":
                 hidden = self._prefix_output(places, batch)
-                given = partial(lambda output, *_, **__: output, (hidden,) if self._wrapped else hidden)
+                if batch.keys() == {"input_values"} and batch["input_values"].ndim == 2:
+                    batch = {"input_values": batch["input_values"][:, :1600]}  # its convolutions are not needed
+                given = partial(lambda output, *_, **__: output, (hidden,) if self.kept.wrapped else hidden)
                 for block in self.backbone.blocks()[: self.prefix]:
-                    stack.enter_context(_standing_in(block, given))
+                    stack.enter_context(standing_in(block, given))
             return self.network.run(batch, [self.tap])[self.tap]
+
+    def states(self, places: Sequence[tuple[int, int]]) -> torch.Tensor:
+        """For a tap that keeps every position."""
+        return self._run(places, self.augment if torch.is_grad_enabled() else "none")
 
     def draw_windows(self, rows: np.ndarray) -> list[tuple[int, int]]:
         """A long input is met through one of its windows, drawn anew each time."""

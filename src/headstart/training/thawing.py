@@ -3,11 +3,14 @@
 from torch import nn
 
 from headstart.encoders.contract import block_of
-from headstart.recipe import Scope
+from headstart.recipe import Recipe, Scope
 from headstart.training.anatomy import anatomy_of, is_product
+from headstart.training.loop import Group
+from headstart.training.penalties import L1
 from headstart.training.student import BatchNorm, Student
 
 RANK = 8
+HEAD_RATE = 1e-3
 
 
 def _start_afresh(module: nn.Module, transformer: bool) -> None:
@@ -81,4 +84,17 @@ def thaw(student: Student, scope: Scope, dropout: float = 0.0) -> dict[int, list
             module.training = fresh and learns  # pretrained statistics are better than those of a small batch
         elif isinstance(module, nn.Dropout) and dropout and learns:
             module.training, module.p = True, dropout
+    return found
+
+
+def groups_of(levels: dict[int, list[nn.Parameter]], scope: Scope, recipe: Recipe, *heads: nn.Module) -> list[Group]:
+    """A rate for each depth. With `unfreeze`, levels join from the top down over that share of the run."""
+    found = []
+    for below, (level, weights) in enumerate(sorted(levels.items(), reverse=True)):
+        decay = 1 if scope.fresh and level >= scope.fresh else recipe.decay**below
+        found.append(Group(weights, recipe.rate * decay, recipe.unfreeze * (below + 1) / len(levels)))
+    rate = recipe.rate if scope.fresh or not found else max(HEAD_RATE, recipe.rate)
+    found += [Group(weights, rate) for each in heads if (weights := list(each.parameters()))]
+    for group in found if recipe.l1 else ():
+        group.shrink = L1([each for each in group.weights if each.ndim > 1], recipe.l1).shrink
     return found

@@ -5,17 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from headstart.heads.linear import Linear
-from headstart.heads.ridge import Ridge, weighted_ridge
+from headstart.heads.ridge import Ridge
 from headstart.methods.contract import Goal, Learner, View
-from headstart.methods.related.pool import Borrowing
-
-
-def source_head(view: View) -> Linear:
-    related = view.related
-    assert related
-    if "linear" not in related.heads:
-        related.heads["linear"] = weighted_ridge(related.features, related.targets, None, related.penalty)
-    return related.heads["linear"]
+from headstart.methods.related.pool import Borrowing, source_head
 
 
 class _Corrected:

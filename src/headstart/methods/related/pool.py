@@ -6,10 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from headstart.heads.linear import Chained, Head, stacked
+from headstart.heads.linear import Chained, Head, Linear, stacked
+from headstart.heads.ridge import weighted_ridge
 from headstart.methods.contract import Goal, Learner, Method, View
 from headstart.methods.forest import Forest
 from headstart.methods.ridge import RidgeProbe
+
+
+def source_head(view: View) -> Linear:
+    related = view.related
+    assert related
+    if "linear" not in related.heads:
+        related.heads["linear"] = weighted_ridge(related.features, related.targets, None, related.penalty)
+    return related.heads["linear"]
 
 
 class Borrowing(Method):
@@ -76,6 +85,8 @@ class SourceOnly(WithTrees):
 
     def learner(self, view: View, goal: Goal) -> Fixed:
         assert view.related
+        if isinstance(self.base, RidgeProbe):
+            return Fixed(source_head(view), view)
         if self.base.name not in view.related.heads:
             weights = np.repeat([1.0, 0.0], [len(view.related.targets), view.rows])
             view.related.heads[self.base.name] = self.both(view, goal, weights)

@@ -8,8 +8,7 @@ from headstart.heads.linear import Chained, Head
 from headstart.heads.ridge import Ridge
 from headstart.heads.spectrum import Spectrum
 from headstart.methods.contract import Goal, Learner, View
-from headstart.methods.related.from_source import source_head
-from headstart.methods.related.pool import Borrowing
+from headstart.methods.related.pool import Borrowing, source_head
 
 
 class OnScores:

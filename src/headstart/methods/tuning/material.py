@@ -42,6 +42,8 @@ class Material:
     unlabelled: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     adapting: bool = False  # the unlabelled rows are those that the model is for
     untrained: bool = False
+    tasks: dict[str, tuple[str, Rows]] = field(default_factory=dict)  # the other label columns
+    labelled: Rows | None = None  # all rows of this task, in the same groups as theirs
     top: int = 0  # the deepest block worth running, where that is not the last
 
     @property

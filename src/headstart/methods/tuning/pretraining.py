@@ -53,5 +53,5 @@ class MaskedLanguage(Last):
         objective = MaskedWords(tuner.student, tuner.material.unlabelled)
         # The new decoder learns alone at first, or its noise would undo what the encoder knows.
         groups = [Group(each.weights, each.rate / 2, 0.2) for each in tuner.groups()]
-        tuner.pretrain(objective, [*groups, Group(list(objective.decoder.parameters()), DECODER_RATE)], 0)
+        tuner.pretrain(objective, [*groups, Group(list(objective.head.parameters()), DECODER_RATE)], 0)
         tuner.restart()

@@ -34,10 +34,10 @@ class Job:
 
 
 class Sizer:
-    """`runs` has the number of rows that each run will train on."""
+    """`runs` has the number of rows that each run will train on, for `epochs` if the time allows."""
 
-    def __init__(self, material: Material, runs: list[int]) -> None:
-        self.material, self.runs = material, runs
+    def __init__(self, material: Material, runs: list[int], epochs: int = EPOCHS) -> None:
+        self.material, self.runs, self.epochs = material, runs, epochs
         student = Student(material.network, material.items, material.tap(Scope(0, 0)))
         self.anatomy = anatomy_of(student)
         some = [student.windows(row) for row in np.linspace(0, len(material.items) - 1, 24).astype(int).tolist()]
@@ -66,7 +66,7 @@ class Sizer:
         batch = recipe.batch or (
             (32 if rows < 5000 else 64 if rows < 40_000 else 128) if scope.fresh else (16 if rows < 3000 else 32)
         )
-        steps, epochs = (FRESH_STEPS, FRESH_EPOCHS) if scope.fresh else (STEPS, EPOCHS)
+        steps, epochs = (FRESH_STEPS, FRESH_EPOCHS) if scope.fresh else (STEPS, self.epochs)
         if scope.fresh:
             rate = min(3e-3, 0.3 / anatomy.width) if anatomy.transformer else 3e-3
         else:

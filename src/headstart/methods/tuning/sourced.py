@@ -1,11 +1,14 @@
-"""Tuning with a labelled source: first on its rows, or on both at once."""
+"""Tuning with other labels: first on a source's rows, on several tasks at once, or beside an earlier model."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from headstart.methods.tuning.ways import Last
+from headstart.methods.tuning.ways import All, Last
 
 if TYPE_CHECKING:
     from headstart.methods.tuning.tuner import Tuner
+
+SOURCE = "the source"
 
 
 class TuneFromSource(Last):
@@ -27,31 +30,32 @@ class TuneFromSource(Last):
 class MultiTask(Last):
     """Shared blocks under a head for each task. Each task's loss is divided by that of guessing, to balance them."""
 
-    name, needs = "multi-task", "source"
-    passes = 2
+    name, needs = "multi-task", "tasks"
+
+    def __init__(self, tasks: Sequence[str] = (SOURCE,)) -> None:
+        self.beside, self.passes = list(tasks), 1 + len(tasks)
 
     def prepare(self, tuner: "Tuner") -> None:
         import torch
 
-        from headstart.heads import links
-
         material = tuner.material
-        assert material.source
-        other = tuner.new_lesson(material.source_task, material.source.targets.shape[1])
-        tuner.ready(other, material.source)
-        other.terms = []
-        tuner.lesson.helpers.append(other.head)
-
-        def blind(lesson: Any) -> float:
-            targets, prior = lesson.targets.cpu().numpy(), lesson.prior.cpu().numpy()
-            return (
-                float(links.losses(lesson.task, prior[None], targets.mean(0, keepdims=True))[0])
-                if lesson.task != "number"
-                else 0.5
-            )
+        known = material.tasks | ({SOURCE: (material.source_task, material.source)} if material.source else {})
+        for name in self.beside:
+            task, rows = known[name]
+            other = tuner.new_lesson(task, rows.targets.shape[1])
+            other.terms, tuner.others[name] = [], (other, rows)
+            tuner.lesson.helpers.append(other.head)
 
         def term(lesson: Any, rows: Any, _: Any, progress: float) -> Any:
-            batch = torch.randint(len(other.rows), (len(rows),)).numpy()
-            return other(batch, progress) * blind(lesson) / blind(other)
+            others = [each for each, _ in tuner.others.values()]
+            losses = (e(torch.randint(len(e.rows), (len(rows),)).numpy(), progress) / e.blind for e in others)
+            return lesson.blind * sum(losses) / len(others)
 
         tuner.lesson.terms.append(term)
+
+
+class Progressive(All):
+    """A new column, with lateral connections from the frozen columns of an earlier model."""
+
+    name, needs = "progressive", "model"
+    passes = 1.5

@@ -24,12 +24,11 @@ from headstart.training.checkpoint import Checkpoint
 from headstart.training.curriculum import CurriculumSampler, Shuffled, StagedSampler, in_batches
 from headstart.training.lesson import Lesson, gain_for, tensor
 from headstart.training.loop import Group, Run, seeded, train
-from headstart.training.penalties import L1, L2, L2SP, divergence
+from headstart.training.penalties import divergence, weight_penalties
 from headstart.training.stopping import EarlyStopping, Weights, put_back, snapshot
 from headstart.training.student import Student
-from headstart.training.thawing import merge_lora, thaw
+from headstart.training.thawing import groups_of, merge_lora, thaw
 
-HEAD_RATE = 1e-3
 PROBE_PENALTY = 3.0
 PROBE_ROWS = 5000
 OTHERS_EPOCHS = 2
@@ -46,6 +45,7 @@ class Tuner:
         self.out_of_time, self.label = out_of_time, f"{way.name} on {material.network.name}"
         self.checkpoints: list[Checkpoint] = []
         self.taught: Linear | None = None
+        self.others: dict[str, tuple[Lesson, Rows]] = {}
         with seeded(seed):
             self.student = Student(material.network, material.items, material.tap(scope))
             self.levels = thaw(self.student, scope, recipe.dropout)
@@ -82,8 +82,7 @@ class Tuner:
             self.lesson.gain = gain
 
     def _penalties(self, lesson: Lesson) -> list[Any]:
-        recipe, kinds = self.recipe, ((L2, lesson, self.recipe.l2), (L2SP, self.student, self.recipe.l2sp))
-        penalties = [kind(module, strength) for kind, module, strength in kinds if strength]
+        recipe, penalties = self.recipe, weight_penalties(self.recipe, lesson, self.student)
         terms: list[Any] = [lambda *_: sum(each() for each in penalties)]
         if recipe.distill:
             source = tensor(lesson.scaler(self.before))
@@ -100,6 +99,16 @@ class Tuner:
             lesson.set_head(self.taught)
         elif not self.scope.fresh:
             lesson.set_head(self._first_head(lesson, rows))
+
+    def _ready_others(self, rows: Rows) -> None:
+        """A row that is held out must not teach through its other labels."""
+        every = self.material.labelled
+        held = every.groups[~np.isin(every.rows, rows.rows)] if every else []
+        for lesson, own in self.others.values():
+            allowed = ~np.isin(own.groups, held) | np.isin(own.rows, rows.rows) | (own is self.material.source)
+            if not allowed.any():
+                raise DivergedError("another task has no row outside the held-out ones")
+            self.ready(lesson, own.take(np.flatnonzero(allowed)))
 
     def _first_head(self, lesson: Lesson, rows: Rows) -> Linear:
         """For classes, the probe of class means. A sharper one has used up the easy gains, and tunes worse."""
@@ -140,16 +149,7 @@ class Tuner:
         )
 
     def groups(self, *extra: torch.nn.Module) -> list[Group]:
-        """A rate for each depth. With `unfreeze`, levels join from the top down over that share of the run."""
-        recipe, found = self.recipe, []
-        for below, (level, weights) in enumerate(sorted(self.levels.items(), reverse=True)):
-            decay = 1 if self.scope.fresh and level >= self.scope.fresh else recipe.decay**below
-            found.append(Group(weights, recipe.rate * decay, recipe.unfreeze * (below + 1) / len(self.levels)))
-        rate = recipe.rate if self.scope.fresh or not found else max(HEAD_RATE, recipe.rate)
-        found += [Group(weights, rate) for each in extra if (weights := list(each.parameters()))]
-        for group in found if recipe.l1 else ():
-            group.shrink = L1([each for each in group.weights if each.ndim > 1], recipe.l1).shrink
-        return found
+        return groups_of(self.levels, self.scope, self.recipe, *extra)
 
     def lengths(self, rows: np.ndarray) -> np.ndarray:
         frontend = self.student.network.frontend
@@ -187,6 +187,7 @@ class Tuner:
                 rows = rows.take(np.setdiff1d(np.arange(len(rows.rows)), aside))
         prior, lengths = links.prior(task, rows.targets), self.lengths(rows.rows)
         self.ready(lesson, rows)
+        self._ready_others(rows)
         sampler = self._sampler(rows, lengths)
 
         def held_loss() -> float:
@@ -203,8 +204,8 @@ class Tuner:
             stopping=stopping,
             held_loss=held_loss,
         )
-        source = self.material.source
-        self.train(run, rows.rows, rows.targets, rows.difficulty, source and source.targets)
+        source, others = self.material.source, tuple(each.targets for _, each in self.others.values())
+        self.train(run, rows.rows, rows.targets, rows.difficulty, source and source.targets, others)
         if run.epochs * len(rows.rows) < SETTLED * recipe.batch:
             self.student.take_statistics(rows.rows)
 
@@ -217,8 +218,9 @@ class Tuner:
             back = {name: now[name].lerp(self.start[name], self.recipe.average) for name in now if "student." in name}
             put_back(self.lesson, now | back)
 
-    def scores(self, features: np.ndarray) -> np.ndarray:
-        scores = self.lesson.linear().scores(self.lesson.scaler(features))
+    def scores(self, features: np.ndarray, other: str = "") -> np.ndarray:
+        lesson = self.others[other][0] if other else self.lesson
+        scores = lesson.linear().scores(lesson.scaler(features))
         if not np.isfinite(scores).all():
             raise DivergedError("its scores are not finite")
         return scores

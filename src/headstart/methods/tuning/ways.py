@@ -1,6 +1,6 @@
 """What learns: the methods that tune an encoder on the labelled rows alone."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from headstart.recipe import Recipe, Scope
@@ -12,13 +12,14 @@ if TYPE_CHECKING:
 class Tuning:
     """`scope` says what learns in a network of `depth` blocks, where the recipe's `blocks` is settled.
 
-    `needs` is what it must have beside labelled rows: a labelled "source", a "target" without labels, or any
-    "unlabelled" rows. `passes` is its work for one row, where plain tuning does 1.
+    `needs` is what it must have beside labelled rows: a labelled "source", a "target" without labels, any
+    "unlabelled" rows, other "tasks" or an earlier "model". `passes` is its work for one row, where plain tuning does 1.
     """
 
     name: ClassVar[str]
     needs: ClassVar[str] = ""
-    passes: ClassVar[float] = 1
+    passes: float = 1
+    beside: Sequence[str] = ()  # the other tasks that it learns
     defaults: ClassVar[dict[str, Any]] = {}
     once_on_others: ClassVar[bool] = False  # whether `prepare` makes a run on the other rows
     from_scratch: ClassVar[bool] = False  # with no encoder named, it takes a small untrained network

@@ -1,0 +1,1 @@
+"""Models whose answer is a sequence: they predict, and they score themselves."""

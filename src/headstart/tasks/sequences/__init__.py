@@ -1,0 +1,1 @@
+"""Learning to tag words, transcribe speech and translate."""
