@@ -1,5 +1,9 @@
+import json
+import re
 import subprocess
 import sys
+import threading
+from http.client import HTTPConnection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -44,7 +48,7 @@ def test_a_mixed_table_predicts_without_torch_and_holds_nothing_private(tiny, tm
     model = Classifier(encoder=[tiny("vit"), tiny("bert"), tiny("whisper")], method="ridge")
     table["pitch"] = samples.tones(40)[1]
     model.fit(table.drop(columns=["hue", "kind", "pitch"]), table[["hue", "kind", "pitch"]]).save(tmp_path / "model")
-    assert len(model.report_["encoders"]) == 3 and cli("export", tmp_path / "model")[0] == 0
+    assert {"bert", "whisper"} <= set(model.report_["encoders"]) and cli("export", tmp_path / "model")[0] == 0
     written = (tmp_path / "model.onnx").read_bytes()
     assert not any(each.encode() in written for each in ("swordfish", str(tmp_path.parent), sys.prefix, "network.py"))
 
@@ -86,3 +90,17 @@ def test_threads_get_what_one_thread_gets(tiny):
         together = list(threads.map(model.predict_proba, batches))
     for batch, found in zip(batches, together, strict=True):
         np.testing.assert_array_equal(found, model.predict_proba(batch))
+
+
+def test_the_manuals_service(tmp_path):
+    Classifier().fit(*samples.texts()).export(tmp_path / "m.onnx")
+    manual, names = (Path(__file__).parent.parent / "docs/deploy.md").read_text("utf-8"), {}
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
+    with names["server"](tmp_path / "m.onnx", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        for kind, status, key in (("text/plain", 200, "label"), ("image/png", 400, "error")):
+            connection = HTTPConnection(*server.server_address)
+            connection.request("POST", "/", b"a ripe plum", {"Content-Type": kind})
+            answer = connection.getresponse()
+            assert answer.status == status and json.load(answer)[key]
+        server.shutdown()

@@ -53,11 +53,13 @@ def test_two_encoders_trees_and_two_outputs_load_with_no_network_cache_or_encode
     assert str(tmp_path).encode() not in content(moved)
 
 
-@pytest.mark.parametrize("name", ["bands", "unseen", "adapted", "words"])
-def test_a_format_2_model_still_predicts_as_it_did(name, monkeypatch):
+@pytest.mark.parametrize("folder", [each.parent for each in sorted(KEPT.glob("format-[23]/*/model.json"))], ids=lambda path: path.name)
+def test_a_format_2_or_3_model_still_predicts_as_it_did(folder, monkeypatch):
     monkeypatch.setenv("HEADSTART_PRECISION", "float32")
-    folder = KEPT / "format-2"
-    sheet = load(folder / name).predict_table(folder / f"{name}-inputs.csv", proba=True).drop(columns="input")
+    folder, name = folder.parent, folder.name
+    model = load(folder / name)
+    options = {} if hasattr(model.model_, "readers") else {"proba": True}
+    sheet = model.predict_table(folder / f"{name}-inputs.csv", **options).drop(columns="input")
     pd.testing.assert_frame_equal(
         pd.read_csv(io.StringIO(as_csv(sheet))), pd.read_csv(folder / f"{name}.csv"), atol=2e-3
     )

@@ -21,14 +21,12 @@ def two_tasks(count, known):
 
 
 def test_a_task_with_few_labels_gains_from_one_with_many(tiny):
-    (texts, labels), (new, truth) = two_tasks(200, 14), samples.texts(200, 1)
-    joint = Classifier(encoder=tiny("bert"), method="multi-task", settings=SETTINGS | {"epochs": 40})
-    alone = Classifier(encoder=tiny("bert"), method="tune-last", settings=SETTINGS | {"epochs": 40})
-    joint.fit(texts[:120], labels[:120])
-    truth, alone = np.array(truth) == "fruit", alone.fit(texts[:14], labels["rare"][:14])
-    assert (
-        np.mean((joint.predict(new)[:, 0] == "soft") == truth) > np.mean((alone.predict(new) == "soft") == truth) + 0.08
-    )
+    (texts, labels), (new, truth) = two_tasks(100, 8), samples.texts(200, 1)
+    given = {"encoder": tiny("bert"), "settings": SETTINGS | {"epochs": 60, "blocks": 1, "batch": 64, "rate": 0.01}}
+    joint, alone = Classifier(method="multi-task", **given), Classifier(method="tune-last", **given)
+    ours, theirs = joint.fit(texts, labels).predict(new)[:, 0], alone.fit(texts[:8], labels["rare"][:8]).predict(new)
+    truth = np.where(np.array(truth) == "fruit", "soft", "hard")
+    assert np.mean(ours == truth) > np.mean(theirs == truth) + 0.08
     assert "It shares its blocks with common. Trained alone:" in str(joint.report_)
 
 
@@ -63,7 +61,7 @@ def test_a_progressive_column_gains_from_earlier_ones_and_leaves_them_as_they_we
     assert grown.score(new, truth) > Classifier(method="scratch", settings=settings).fit(*few).score(new, truth) + 0.1
     grown.save(tmp_path / "second")
     third = Classifier(source=tmp_path / "second", method="progressive", settings=settings | {"epochs": 1})
-    third.fit(*samples.weaves(8, 0)).save(tmp_path / "third")
+    third.fit(*samples.hatchings(12, 3)).save(tmp_path / "third")
     third = load(tmp_path / "third")
     np.testing.assert_array_equal(third.earlier_.predict_proba(new), grown.predict_proba(new))
     np.testing.assert_array_equal(third.earlier_.earlier_.predict_proba(new), first.predict_proba(new))

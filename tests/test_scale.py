@@ -79,7 +79,7 @@ def photos(tmp_path, monkeypatch):
     monkeypatch.setattr(pieces, "rows_for", lambda fields: 8)
     Classifier(method="ridge").fit(*samples.tints()).save("model")
     samples.write_folder(tmp_path / "new", *samples.tints(30, 1))
-    Path("new/red/027.png").write_text("not a picture")
+    Path("new/red/028.png").write_text("not a picture")
     return load("model").predict_table("new")
 
 
@@ -100,6 +100,13 @@ def test_a_killed_predict_goes_on_where_it_stopped(cli, photos, monkeypatch):
     written = pd.read_csv("out.csv")
     assert list(written) == list(photos) and written["label"].equals(photos["label"].astype("str"))
     assert sorted(os.listdir()) == ["model", "new", "out.csv"]
+
+
+def test_line_breaks_in_a_text_stay_in_its_row(cli, tmp_path):
+    Classifier().fit(*samples.texts()).save(tmp_path / "m")
+    pd.DataFrame({"text": ["a\rplum", "a\r\nsaw", 'a "pear",\n']}).to_parquet(tmp_path / "t.parquet")
+    written = pd.read_csv(io.StringIO(cli("predict", tmp_path / "m", tmp_path / "t.parquet")[1], newline=""))
+    assert list(written["label"]) == ["fruit", "tool", "fruit"]
 
 
 def test_embed_writes_the_same_in_pieces(cli, photos, tiny):

@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -79,19 +81,17 @@ def test_without_an_encoder_a_tagger_learns_from_spelling_and_keeps_no_word(tmp_
 @pytest.mark.parametrize("family", ["bert", "gpt2"])
 def test_two_kinds_of_tags_and_word_prediction_share_one_network(tiny, tmp_path, family):
     table = pd.DataFrame(dict(zip(("tokens", "entity", "part"), samples.tagged(60), strict=True)))
-    from headstart.data.labelling import ColumnNames
-
     model = Tagger(encoder=tiny(family), method=["tune-all", "word-prediction"], settings=FAST | {"epochs": 4})
-    model.fit(table, ColumnNames(["entity", "part"])).save(tmp_path / "m")
+    model.fit(table, table[["entity", "part"]]).save(tmp_path / "m")
     assert {("tune-all",), ("tune-all", "part", "words")} < tried(model).keys()
     assert len(list((tmp_path / "m").rglob("model.safetensors"))) == 1
     assert load(tmp_path / "m").predict([["ada", "saw"]]) == model.predict([["ada", "saw"]])
 
 
 def test_a_related_source_helps_a_tagger(tiny):
-    (words, entities, _), (more, their_entities, _) = samples.tagged(14), samples.tagged(300, 1)
+    (words, entities, _), (more, their_entities, _) = samples.tagged(10), samples.tagged(300, 1)
     source = more, [[each.replace("p", "x") for each in tags] for tags in their_entities]
-    given = {"encoder": tiny("bert"), "settings": FAST | {"epochs": 50, "blocks": 3}}
+    given = {"encoder": tiny("bert"), "settings": FAST | {"epochs": 100, "blocks": 3}}
     helped, alone = Tagger(source=source, method="multi-task", **given), Tagger(method="tune-last", **given)
     new = samples.tagged(100, 2)[:2]
     assert helped.fit(words, entities).score(*new) > alone.fit(words, entities).score(*new) + 0.03
@@ -103,7 +103,7 @@ def test_error_rates_ignore_case_and_punctuation_but_not_tones():
 
 @pytest.mark.parametrize("family", ["wav2vec2", "recogniser"])
 def test_a_recogniser_learns_a_new_alphabet(tiny, tmp_path, family):
-    settings = {"epochs": 14, "rate": 5e-3, "batch": 4}
+    settings = {"epochs": 14 if family == "recogniser" else 30, "rate": 5e-3, "batch": 4}
     model = Transcriber(encoder=tiny(family), method="tune-all", settings=settings).fit(*samples.melodies(30))
     model.save(tmp_path / "m")
     clips, said = samples.melodies(12, 1)
@@ -143,3 +143,9 @@ def test_a_pretrained_translator_is_scored_before_tuning(tiny, tmp_path):
     assert load(tmp_path / "m").predict(["one"], to="de") == model.predict(["one"], to="de")
     with pytest.raises(UserError, match="no pair 'en-fr'"):
         Translator(settings={"pairs": "en-fr"}).fit(samples.parallel(20)[["en", "de"]])
+
+
+def test_the_manuals_example():
+    manual, names = (Path(__file__).parent.parent / "docs/tasks.md").read_text("utf-8"), {}
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
+    assert names["tagger"].report_["method"] == "no-transfer"

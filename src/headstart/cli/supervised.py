@@ -136,7 +136,7 @@ def fit(
     found.save(page)
     found["seconds"] = round(time.perf_counter() - start, 2)
     if as_json:
-        brief = (
+        brief: tuple[str, ...] = (
             "target",
             "task",
             "estimate",

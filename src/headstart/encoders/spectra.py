@@ -26,7 +26,7 @@ def _slaney_bands(count: int, length: int, rate: int) -> np.ndarray:
 
 @cache
 def _kaldi_bands(count: int, rate: int) -> np.ndarray:
-    corners = np.linspace(*np.log1p(np.array([20, rate / 2]) / 700), count + 2)
+    corners = np.linspace(np.log1p(20 / 700), np.log1p(rate / 2 / 700), count + 2)
     return _triangles(np.log1p(np.fft.rfftfreq(512, 1 / rate) / 700), corners).astype(np.float32)
 
 

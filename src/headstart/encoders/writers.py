@@ -1,7 +1,7 @@
 """Networks with a decoder, which write their answer one token after another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -62,7 +62,7 @@ def sources(windows: Sequence[Any]) -> Batch:
 class Answered:
     """For training. An item is an input, which `reader` makes one source of, and the tokens of its answer."""
 
-    reader: Any
+    reader: Any = field(repr=False)
     chunk: ClassVar[int] = 64
     pads: ClassVar[bool] = True
 
@@ -100,7 +100,7 @@ def write(
         rows, last = list(range(len(windows))), torch.tensor([prompt] * len(windows), device=device)
         added = torch.tensor(bias, device=device)
         while rows:
-            step = backbone.decode(states, mask, last, past_key_values=memory)
+            step = backbone.decode(states, mask, last, cache=memory)
             best, chosen = (step.logits[:, -1].float() + added).log_softmax(1).max(1)
             going = []
             for at, (row, token, score) in enumerate(zip(rows, chosen.tolist(), best.tolist(), strict=True)):
@@ -110,7 +110,7 @@ def write(
                     del tokens[row][-repeated:]
                 elif token != end and len(tokens[row]) < limits[row]:
                     going.append(at)
-            memory, last = step.past_key_values, chosen[going, None]
+            memory, last = step.cache, chosen[going, None]
             if going and len(going) < len(rows):
                 memory.batch_select_indices(torch.tensor(going, device=device))
                 states, mask = states[going], None if mask is None else mask[going]

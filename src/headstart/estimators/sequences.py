@@ -58,9 +58,12 @@ class SequenceEstimator(Estimator):
 
     def _labelled(self, X: Any, y: Any, split: str = "test") -> tuple[Table, list[str] | None]:
         if y is None or isinstance(y, ColumnNames):
-            return self._table(X, split), y and list(y)
-        table, name = with_column(self._table(X, split), y, LABEL)
-        return table, [str(name)]
+            return self._table(X, split), list(y) if y else None
+        table, names = self._table(X, split), []
+        for label, values in y.items() if isinstance(y, pd.DataFrame) else [(LABEL, y)]:
+            table, name = with_column(table, values, str(label))
+            names.append(str(name))
+        return table, names
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """`X` is a path, a DataFrame or a list of inputs. `y` and `groups` have a value a row, or name columns."""

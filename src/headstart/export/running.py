@@ -32,6 +32,7 @@ class Feed:
 
     columns: list[str]
     preparer: Any
+    watched: bool = False  # whether what it finds strange is unfamiliar
 
     @property
     def rows_at_once(self) -> int:
@@ -80,6 +81,11 @@ class Exported(Model):
 
     feeds: list[Feed] = field(default_factory=list)
     session: Any = None
+    path: Path = Path()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A session cannot be sent to another process, so that opens the file again."""
+        return Exported.open, (self.path,)
 
     @classmethod
     def open(cls, path: Path) -> "Exported":
@@ -98,7 +104,7 @@ class Exported(Model):
             raise
         except Exception as error:  # ONNX Runtime has error classes of its own
             raise UserError(f"{path} is not a headstart export, or a damaged one: {str(error)[:200]}") from error
-        return cls(branches={}, watches=[], session=session, **parts)
+        return cls(branches={}, watches=[], session=session, path=path.resolve(), **parts)
 
     def _run(self, found: Predictions, rows: np.ndarray, frame: pd.DataFrame) -> None:
         """If a row cannot be read, the others go one by one."""
@@ -115,7 +121,8 @@ class Exported(Model):
         unfamiliar, *answers = self.session.run(["unfamiliar", *names], given)
         for (name, output), answer in zip(self.outputs.items(), answers, strict=True):
             found.predicted[name][rows] = (answer - output.target.centre) / output.target.scale
-        found.unfamiliar[rows] |= np.any([unfamiliar, *(each for _, each in prepared if each is not None)], axis=0)
+        strange = [each for feed, (_, each) in zip(self.feeds, prepared, strict=True) if feed.watched and each is not None]
+        found.unfamiliar[rows] |= np.any([unfamiliar, *strange], axis=0)
 
     def _fill(self, found: Predictions, rows: np.ndarray, inputs: Inputs) -> None:
         lengths = sum(inputs.frame[each.name].map(len) for each in self.fields if each.kind == "text")

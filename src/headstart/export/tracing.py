@@ -60,7 +60,7 @@ class Graph:
 
 
 def _code(kind: Any) -> TensorProto.DataType:
-    return helper.np_dtype_to_tensor_dtype(np.dtype(kind))  # type: ignore[return-value]
+    return helper.np_dtype_to_tensor_dtype(np.dtype(kind))
 
 
 class Traced(NDArrayOperatorsMixin):

@@ -50,13 +50,13 @@ class _Builder:
     def __init__(self, examples: Inputs) -> None:
         self.graph, self.examples, self.feeds = Graph(), examples, list[Feed]()
 
-    def features(self, branch: Branch) -> Features:
+    def features(self, branch: Branch, watched: bool = False) -> Features:
         encoder: Any = branch.encoder
         if isinstance(encoder, Predicting):
             branches = encoder.model.branches.items()
             inner = {name: self.features(replace(each, columns=branch.columns)) for name, each in branches}
             return Features({OUTPUT: encoder.logarithms(encoder.output.predict(inner, 1))})
-        feed = Feed(branch.columns, getattr(encoder, "frontend", None) if hasattr(encoder, "run") else encoder)
+        feed = Feed(branch.columns, encoder.frontend if hasattr(encoder, "run") else encoder, watched)
         batch = feed.tensors(self.examples.frame.iloc[[0, 1, 2] if feed.rows_at_once > 1 else [0, 0]])[0]
         return Features(dict(zip(branch.taps, self._vectors(branch, feed, batch), strict=True)))
 
@@ -122,8 +122,12 @@ def _difference(model: Model, exported: Exported, inputs: Inputs) -> float:
     if not len(rows := np.setdiff1d(np.arange(len(inputs)), list(ours.errors))):
         raise UserError(f"The export cannot be checked, as no input can be read: {min(ours.errors.values())}.")
     worst = max(float(np.abs(each - theirs.predicted[name])[rows].max()) for name, each in ours.predicted.items())
-    if not worst <= TOLERANCE or (ours.unfamiliar != theirs.unfamiliar)[rows].sum() > 1:
-        raise UserError(f"The export does not answer as the model does (by {worst:.2g}), so it was not written.")
+    flags = int((ours.unfamiliar != theirs.unfamiliar)[rows].sum())
+    if not worst <= TOLERANCE or flags > 1:  # one row may lie right on the limit
+        raise UserError(
+            f"The export does not answer as the model does (by {worst:.2g}, and in {flags} unfamiliar flags), "
+            "so it was not written."
+        )
     return worst
 
 
@@ -134,10 +138,10 @@ def export(model: Model, path: Path, data: Any = None) -> float:
         table = model.table(data)
         some = table.frame[:: 1 + len(table) // CHECKED].reset_index(drop=True)
         inputs = read_inputs(replace(table, frame=some), model.fields)
-    builder, features = _Builder(examples), {}
+    builder, features = _Builder(examples), dict[str, Features]()
     for name, branch in model.branches.items():
         advance("the export", len(features), len(model.branches))
-        features[name] = builder.features(branch)
+        features[name] = builder.features(branch, any(each.branch == name for each in model.watches))
     advance("the export", len(features), len(features))
     _answers(builder.graph, model, features)
     if sum(each.ByteSize() for each in builder.graph.proto.initializer) > LARGEST:

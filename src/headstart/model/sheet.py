@@ -11,6 +11,7 @@ from headstart.model.model import Model, Output, Predictions
 
 ERROR = "error"
 _FORMULA = re.compile(r"\s*(=|[+\-@].)|[\t\r]", re.DOTALL)
+_LONE_RETURN = re.compile("\r(?!\n)")
 _NUMBER = re.compile(r"[+-]\d*\.?\d+")
 
 
@@ -73,7 +74,10 @@ def sheet_of(model: Model, data: Any, probabilities: bool = False) -> pd.DataFra
 def _as_text(cell: Any) -> Any:
     if isinstance(cell, list):
         cell = ";".join(map(str, cell))
-    return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+    if not isinstance(cell, str):
+        return cell
+    lines = _LONE_RETURN.sub("\n", cell)  # the csv module leaves one unquoted, where it would end the row
+    return "'" + lines if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else lines
 
 
 def as_csv(sheet: pd.DataFrame, header: bool = True) -> str:

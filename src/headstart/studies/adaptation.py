@@ -35,7 +35,7 @@ def network(seed: int) -> nn.Module:
         sizes = ((3, 32), (32, 48))
         stages = [e for a, b in sizes for e in (nn.Conv2d(a, b, 5), nn.MaxPool2d(2), nn.BatchNorm2d(b), nn.ReLU())]
         layers = nn.Sequential(*stages, nn.Flatten(), nn.Linear(768, 100), nn.BatchNorm1d(100), nn.ReLU())
-    return layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return layers.to(memory_format=torch.channels_last)
 
 
 def photos_in(folder: Path | None) -> list[np.ndarray]:

@@ -18,6 +18,7 @@ from headstart.errors import UnreadableError, UserError
 
 SIDE = 28
 MOST = 30_000
+SMOOTH = Image.Resampling.BICUBIC
 
 
 @dataclass
@@ -67,12 +68,12 @@ def digits(count: int) -> Parts:
 
     found, rng = load_digits(), np.random.default_rng(0)
     large = [
-        Image.fromarray((each * 15.9).astype(np.uint8)).resize((20, 20), 3).crop((-4, -4, 24, 24))
+        Image.fromarray((each * 15.9).astype(np.uint8)).resize((20, 20), SMOOTH).crop((-4, -4, 24, 24))
         for each in found.images
     ]
 
     def made(rows: np.ndarray) -> Labelled:
-        moved = [large[at].rotate(rng.uniform(-25, 25), 2, translate=tuple(rng.uniform(-3, 3, 2))) for at in rows]
+        moved = [large[at].rotate(rng.uniform(-25, 25), SMOOTH, translate=tuple(rng.uniform(-3, 3, 2))) for at in rows]
         return Labelled(np.array(moved), found.target[rows])
 
     return Parts(made(rng.integers(1300, size=count)), made(rng.integers(1300, len(large), size=count // 4)))

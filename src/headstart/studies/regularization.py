@@ -29,8 +29,8 @@ from headstart.training.penalties import L2SP, Distillation
 QUESTION = "With too little data, what does it gain to hold a model back?"
 EXPECTED = (
     "Training error rises with λ, while validation error first falls. L1 sets useless coefficients to zero, and L2 "
-    "only shrinks them. The polynomial through every point and the unpruned tree do worse on new data. Staying near the "
-    "source model helps most where the data is least."
+    "only shrinks them. The polynomial through every point and the unpruned tree do worse on new data. Staying near "
+    "the source model helps most where the data is least."
 )
 COLUMNS = ["experiment", "seed", "series", "x", "y"]
 Rows = Iterator[tuple[str, str, float, float]]
@@ -116,7 +116,7 @@ def run(setting: Setting) -> Result:
     table = pd.DataFrame(found, columns=COLUMNS)
     own = dict(iter(table.groupby("experiment")))
 
-    def plot(name: str, title: str, x: str, y: str, one_seed: bool = False, **options: bool) -> Plot:
+    def plot(name: str, title: str, x: str, y: str, one_seed: bool = False, **options: Any) -> Plot:
         rows = own[name][(own[name]["seed"] == 0) | (not one_seed)].rename(columns={"x": x, "y": y})
         return Plot(title, rows, x, y, "series", **{"logarithmic": True} | options)
 

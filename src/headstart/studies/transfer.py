@@ -17,9 +17,9 @@ from headstart.studies.pictures import SIDE, Parts, two_sets
 
 QUESTION = "What does a pretrained network gain, and how is it best used on small or large, similar or unlike data?"
 EXPECTED = (
-    "Transfer starts better, learns faster and ends higher. Small and similar: a new head wins. Small and unlike: early "
-    "layers and a new head. Large: tuning it all, or if the data is unlike, starting afresh. The planner, which is not "
-    "told, should come within 1.5 points of the best."
+    "Transfer starts better, learns faster and ends higher. Small and similar: a new head wins. Small and unlike: "
+    "early layers and a new head. Large: tuning it all, or if the data is unlike, starting afresh. The planner, which "
+    "is not told, should come within 1.5 points of the best."
 )
 PLANNER = "the planner"
 WAYS = {"new head": "probe", "early layers": "cut", "tune it all": "tune-all", "afresh": "scratch", PLANNER: None}
@@ -69,7 +69,7 @@ def run(setting: Setting) -> Result:
     means = learning.pivot_table("accuracy", "epoch", "way")
     (ours, theirs), start = (means[each] for each in starts), min(3, len(means))
     level = ours.index[ours >= theirs.iloc[-1]]
-    marks = [(start, ours[start], "better start"), (len(ours), ours.iloc[-1], "higher end")]
+    marks: list[Any] = [(start, ours[start], "better start"), (len(ours), ours.iloc[-1], "higher end")]
     marks += [(each, ours[each], "faster learning") for each in level[:1]]
     findings = [
         f"After {start} epochs transfer is {ours[start] - theirs[start]:+.1f} points ahead, "

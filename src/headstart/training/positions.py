@@ -94,8 +94,8 @@ class FrameLetters(Learner):
         frames, truth = [self._frames(row) for row in rows.tolist()], [self.truth[row] for row in rows.tolist()]
         scores = self.head(nn.utils.rnn.pad_sequence(frames)).log_softmax(2)
         letters = torch.tensor(np.concatenate(truth), device=scores.device)
-        lengths: Any = tuple(map(len, frames)), tuple(map(len, truth))
-        return nn.functional.ctc_loss(scores, letters, *lengths, zero_infinity=True)
+        heard, said = (torch.tensor(list(map(len, each))) for each in (frames, truth))
+        return nn.functional.ctc_loss(scores, letters, heard, said, zero_infinity=True)
 
 
 class NextTokens(Learner):

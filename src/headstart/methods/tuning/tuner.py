@@ -103,7 +103,7 @@ class Tuner:
     def _ready_others(self, rows: Rows) -> None:
         """A row that is held out must not teach through its other labels."""
         every = self.material.labelled
-        held = every.groups[~np.isin(every.rows, rows.rows)] if every else []
+        held = every.groups[~np.isin(every.rows, rows.rows)] if every else np.zeros(0)
         for lesson, own in self.others.values():
             allowed = ~np.isin(own.groups, held) | np.isin(own.rows, rows.rows) | (own is self.material.source)
             if not allowed.any():

@@ -95,7 +95,7 @@ class SequenceModel:
         return {name: each.answer(table, shared, to) for name, each in self.readers.items()}
 
     def sheet(self, table: Table, to: str | None = None) -> pd.DataFrame:
-        found, columns = self.answer(table, to), {}
+        found, columns = self.answer(table, to), dict[str, np.ndarray]()
         first = next(iter(found.values()))
         for name, each in found.items():
             prefix = f"{name}_" * (len(found) > 1)

@@ -67,7 +67,7 @@ class Whisperer:
         return writers.stretched(spectrum, -(-spectrum.shape[1] // self.frames) * self.frames)
 
     def hear(self, network: Network, windows: list[Any]) -> Heard:
-        config, alike, found = network.backbone.model.config, defaultdict(list), {}
+        config, alike, found = network.backbone.model.config, defaultdict(list), dict[int, Any]()
         bias = np.where(np.arange(config.vocab_size) > self.end, -np.inf, 0).astype(np.float32)
         room = config.max_target_positions - len(self.prompt) - 1
         for at, window in enumerate(windows):

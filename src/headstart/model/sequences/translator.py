@@ -78,7 +78,7 @@ class Translator:
         pieces = [(row, self.source(each, to)) for row, own in enumerate(split) for each in own if each.strip()]
         errors = {row: f"a sentence is over the limit of {LONGEST} tokens" for row, ids in pieces if len(ids) > LONGEST}
         pieces = [each for each in pieces if each[0] not in errors]
-        order, found = sorted(range(len(pieces)), key=lambda at: -len(pieces[at][1])), {}
+        order, found = sorted(range(len(pieces)), key=lambda at: -len(pieces[at][1])), dict[int, Any]()
         bias = np.zeros(config.vocab_size, np.float32)
         bias[self.foreign.get(to, [])] = -AVOIDANCE
         for batch in (order[first : first + writers.ROWS] for first in range(0, len(order), writers.ROWS)):
@@ -119,7 +119,8 @@ class Translator:
         texts = {code: list(texts_in(table, name).frame[INPUT]) for code, name in self._columns(table).items()}
         routes = [route for pair in permutations(texts, 2) for route in self._routes(*pair)]
         written: dict[Any, Any] = {(code,): (own, None) for code, own in texts.items()}
-        teller, found, counts, shown, sure = _language_teller(texts) if routes else None, {}, {}, [], []
+        teller: Any = _language_teller(texts) if routes else None
+        found, counts, shown, sure = {}, {}, [], []
         for route in routes:
             if not (rows := [row for row in range(len(table)) if texts[route[0]][row] and texts[route[-1]][row]]):
                 continue

@@ -82,13 +82,13 @@ def first_available(request: Request, purpose: str, load: Callable[[Entry], Any]
     return None
 
 
-def held_out(contents: list[Any], groups: Any, count: int, seed: int) -> np.ndarray:
-    """Which rows are held out: about `count`, as whole groups. Rows with the same content are a group."""
-    if len(contents) < FEWEST:
-        raise UserError(f"There are {len(contents)} usable rows, and at least {FEWEST} are needed.")
-    codes = [pd.factorize(pd.Series(each, dtype=object))[0] for each in (contents, groups) if each is not None]
-    share, rng = min(count / len(contents), 0.2), np.random.default_rng(seed)
-    held = np.isin(np.arange(len(contents)), sample(merge(*codes), np.zeros(len(contents), int), share, rng))
+def held_out(contents: list[list[str]], groups: Any, count: int, seed: int) -> np.ndarray:
+    """Which rows are held out: about `count`, as whole groups. Rows that share one of their `contents` are a group."""
+    if (rows := len(contents[0])) < FEWEST:
+        raise UserError(f"There are {rows} usable rows, and at least {FEWEST} are needed.")
+    keys = [pd.Series(each, dtype=object).replace("", None) for each in (*contents, groups) if each is not None]
+    share, rng = min(count / rows, 0.2), np.random.default_rng(seed)
+    held = np.isin(np.arange(rows), sample(merge(*(pd.factorize(e)[0] for e in keys)), np.zeros(rows, int), share, rng))
     if held.all():
         raise UserError("No row can be held out: all are in one group, or the same.")
     return held
@@ -109,7 +109,7 @@ class Contest:
         for name, reader in readers.items():
             self.polish(reader, name, shared)
             scored = reader.score(self.held, name, shared)
-            own = about | {"beside": [each for each in about.get("beside", []) if each != name]}
+            own: dict[str, Any] = about | {"beside": [each for each in about.get("beside", []) if each != name]}
             self.attempts.setdefault(name, []).append(
                 Attempt(method, reader, scored, time.perf_counter() - start, **own)
             )
@@ -131,7 +131,7 @@ class Contest:
         mixes = [[each] for each in syllabus.skills if each.wanted] + [syllabus.skills] * bool(others)
         course = Course(syllabus, TUNINGS[way], given, mixes, seconds)
         if course.share < 1:
-            self.notes.append(f"The budget allows one pass of {way} over {course.share:.0%} of the examples.")
+            self.notes.append(f"The budget allows one pass of {way} over {100 * course.share:.2g}% of the examples.")
         for number, mix in enumerate(mixes):
             if number and self.budget.over():
                 self.budget.skip(f"{way} for {' and '.join(each.name for each in mix)}", "the time was up")

@@ -79,7 +79,7 @@ class Course:
         def loss(batch: np.ndarray, progress: float) -> torch.Tensor:
             total = first(mix[0].rows[batch]) + sum(each() for each in penalties)
             for skill, other in zip(mix[1:], others, strict=True):
-                drawn = skill.rows[torch.randint(len(skill.rows), (len(batch),)).numpy()]
+                drawn = skill.rows[torch.randint(len(skill.rows), (self.job.recipe.batch,)).numpy()]
                 total = total + other(drawn) * HELPING / len(others) * first.blind / other.blind
             return total
 

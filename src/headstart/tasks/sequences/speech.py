@@ -87,7 +87,7 @@ def _untuned(entry: Entry) -> tuple[Network, Speller | Whisperer | None]:
     folder = fetch(entry.name, entry.revision)[0]
     if json.loads((folder / "config.json").read_bytes()).get("model_type") != "whisper":
         return replace(load_network(entry, "sound"), pooling="all"), _own_letters(entry)
-    tokenizer = read_tokenizer(folder)
+    tokenizer: Any = read_tokenizer(folder)
     return load_writer(entry, "sound"), Whisperer(
         Vocabulary(tokenizer), [], tokenizer.token_to_id("<|endoftext|>"), FULL
     )
@@ -96,8 +96,9 @@ def _untuned(entry: Entry) -> tuple[Network, Speller | Whisperer | None]:
 def _prompt(network: Network, ear: Whisperer, clips: list[_Clip], taken: list[int]) -> list[int]:
     """With the token of the language that Whisper finds nearest, of those that are not taken."""
     backbone: Any = network.backbone
+    tokenizer: Any = ear.vocabulary.tokenizer
     start, translate, transcribe, untimed = (
-        ear.vocabulary.tokenizer.token_to_id(f"<|{each}|>")
+        tokenizer.token_to_id(f"<|{each}|>")
         for each in ("startoftranscript", "translate", "transcribe", "notimestamps")
     )
     spectra = [network.frontend.windows(each.item)[0]["input_features"] for each in clips[:: 1 + len(clips) // 8]]
@@ -110,7 +111,7 @@ def _prompt(network: Network, ear: Whisperer, clips: list[_Clip], taken: list[in
 
 def _with_whisper(network: Network, ear: Whisperer, sets: dict[str, list[_Clip]]) -> Syllabus:
     """It learns to hear clips at their own length, which is several times less work than 30 seconds."""
-    short, items, skills, taken = replace(ear, frames=FRAMES), list[Any](), [], ear.prompt[1:2]
+    short, items, skills, taken = replace(ear, frames=FRAMES), list[Any](), list[Skill](), ear.prompt[1:2]
     room = network.backbone.model.config.max_target_positions
     for name, clips in sets.items():
         prompt = _prompt(network, ear, clips, taken) if skills else ear.prompt
@@ -169,7 +170,7 @@ def fit_recogniser(
     if len(set(contents)) < len(clips) / 4:  # a few commands, each said many times
         contents = [digest(each.item) for each in clips]
     count = int(np.clip(len(clips) / 10, 10, 100))
-    held = held_out(contents, groups if groups is None else groups[rows], count, request.seed)
+    held = held_out([contents], groups if groups is None else groups[rows], count, request.seed)
     sets = {name: [each for each, aside in zip(clips, held, strict=True) if not aside]}
     if source:
         unseen = {digest(each.item) for each in clips}

@@ -35,15 +35,14 @@ UNSPELT = 0.02  # the share of unknown tokens at which a pretrained vocabulary d
 COMMON = 5  # uses of a token, from which it counts as belonging to a language
 MAPPED = 30  # sentences in each language
 EPOCHS = 4
-ROW_GFLOP = 5  # for scoring one row in one direction
+ROW_GFLOP = 6  # for scoring one row in one direction
 Parallel = dict[str, list[str]]
 
 
 def _pairs(texts: Parallel, asked: str) -> list[list[str]]:
     """Those that the user lists, or else all that some row has both languages of."""
-    paired = [
-        list(pair) for pair in combinations(sorted(texts), 2) if any(map(all, zip(*map(texts.get, pair), strict=True)))
-    ]  # type: ignore[arg-type]
+    filled = {code: np.array(list(map(bool, own))) for code, own in texts.items()}
+    paired = [[first, last] for first, last in combinations(sorted(texts), 2) if (filled[first] & filled[last]).any()]
     listed = [sorted(map(code_of, re.split("[-:]", each))) for each in asked.split(",") if each.strip()]
     for pair in listed:
         if pair not in paired:
@@ -60,7 +59,7 @@ def _untrained(texts: Parallel) -> tuple[Network, dict[str, str]]:
     tags, every = {code: f"<to {code}>" for code in texts}, [text for own in texts.values() for text in own]
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(), decoders.ByteLevel()
-    learning = {
+    learning: dict[str, Any] = {
         "min_frequency": COMMON,
         "initial_alphabet": pre_tokenizers.ByteLevel.alphabet(),
         "show_progress": False,
@@ -142,7 +141,7 @@ def fit_translator(
     routes = len(texts) ** 2
     count = int(np.clip(0.06 * request.budget / (seconds_for(100 * ROW_GFLOP * routes) / 100), 30, 300))
     held = held_out(
-        [key(next(filter(None, row), "")) for row in zip(*texts.values(), strict=True)], groups, count, request.seed
+        [list(map(key, own)) for own in texts.values()], groups, count, request.seed
     )
     aside = {code: [own[at] for at in np.flatnonzero(held)] for code, own in texts.items()}
     learnt = {code: [own[at] for at in np.flatnonzero(~held)] for code, own in texts.items()}
@@ -153,7 +152,8 @@ def fit_translator(
         notes.append(f"{network.name} cannot spell these languages, so a new network was trained.")
         network = None
     tags = {code: f"translate to {NAMES.get(code, code)}: " for code in texts}
-    translator = Translator(*((network, tags) if network else _untrained(learnt)), pairs, {})
+    start, tags = (network, tags) if network else _untrained(learnt)
+    translator = Translator(start, tags, pairs, {})
     if network:
         contest.enter({TRANSLATION: translator}, "untuned", time.perf_counter(), trained=False)
     syllabus = _syllabus(translator, learnt, "tune-all" if network else "scratch", notes)
