@@ -1,7 +1,7 @@
 """Time and memory with ten times the rows. Usage: scale.py TEXTS.csv
 
-The rows are the table's texts, each with two more words drawn at random so that none repeats. Then `predict` runs over 200,000
-small pictures, is killed, and goes on.
+The rows are the table's texts, each with two more words drawn at random so that none repeats. Then `predict` runs
+over 200,000 small pictures, is killed, and goes on.
 """
 
 import os
@@ -47,7 +47,11 @@ def predictions(scratch: Path) -> None:
             process.kill()
             row("killed after pieces", done)
         run = timed(*command)
-        row(f"predict, {len(pd.read_csv(scratch / 'out.csv')):,} pictures", f"{run.seconds:.0f} s", f"{run.gigabytes:.2f} GB")
+        row(
+            f"predict, {len(pd.read_csv(scratch / 'out.csv')):,} pictures",
+            f"{run.seconds:.0f} s",
+            f"{run.gigabytes:.2f} GB",
+        )
 
 
 if __name__ == "__main__":

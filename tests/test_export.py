@@ -3,8 +3,8 @@ import re
 import subprocess
 import sys
 import threading
-from http.client import HTTPConnection
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
 from pathlib import Path
 
 import numpy as np

@@ -53,7 +53,9 @@ def test_two_encoders_trees_and_two_outputs_load_with_no_network_cache_or_encode
     assert str(tmp_path).encode() not in content(moved)
 
 
-@pytest.mark.parametrize("folder", [each.parent for each in sorted(KEPT.glob("format-[23]/*/model.json"))], ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "folder", [each.parent for each in sorted(KEPT.glob("format-[23]/*/model.json"))], ids=lambda path: path.name
+)
 def test_a_format_2_or_3_model_still_predicts_as_it_did(folder, monkeypatch):
     monkeypatch.setenv("HEADSTART_PRECISION", "float32")
     folder, name = folder.parent, folder.name

@@ -121,7 +121,9 @@ class Exported(Model):
         unfamiliar, *answers = self.session.run(["unfamiliar", *names], given)
         for (name, output), answer in zip(self.outputs.items(), answers, strict=True):
             found.predicted[name][rows] = (answer - output.target.centre) / output.target.scale
-        strange = [each for feed, (_, each) in zip(self.feeds, prepared, strict=True) if feed.watched and each is not None]
+        strange = [
+            each for feed, (_, each) in zip(self.feeds, prepared, strict=True) if feed.watched and each is not None
+        ]
         found.unfamiliar[rows] |= np.any([unfamiliar, *strange], axis=0)
 
     def _fill(self, found: Predictions, rows: np.ndarray, inputs: Inputs) -> None:

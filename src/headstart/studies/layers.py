@@ -19,7 +19,7 @@ EXPECTED = (
     "layers above. Last layers are specific to their task, the more so the less alike the tasks. Transfer with tuning "
     "(AnB+) is best, and random fixed layers are worst."
 )
-BASE = "B alone"
+BASE, GAIN = "B alone", "points over B alone"
 
 
 def _runs(a: Parts, b: Parts, seed: int, setting: Setting) -> Iterator[tuple[str, int, float]]:
@@ -52,25 +52,25 @@ def run(setting: Setting) -> Result:
         a, b = data.halves(seed)
         splits = {"random halves of the classes": a, "dissimilar sets": other}
         found += [(split, seed, *each) for split, first in splits.items() for each in _runs(first, b, seed, setting)]
-    table, plots, findings = pd.DataFrame(found, columns=["split", "seed", "network", "n", "accuracy"]), [], []
+    return _shown(pd.DataFrame(found, columns=["split", "seed", "network", "n", "accuracy"]))
+
+
+def _shown(table: pd.DataFrame) -> Result:
+    """Each seed has its own classes, so its networks are compared with its own B."""
+    plots, findings = [], []
     for split, own in table.groupby("split", sort=False):
-        plots.append(Plot(str(split), own, "n", "accuracy", "network", even=True))
-        plots.append(
-            Plot(
-                "the same, without AnB and random",
-                own[~own["network"].isin(["AnB", "random"])],
-                "n",
-                "accuracy",
-                "network",
-                even=True,
-            )
-        )
-        scores = own.set_index(["network", "n"])["accuracy"].sort_index()
-        worst = scores["BnB"].groupby("n").mean().idxmin()
+        base = own[own["network"] == BASE].groupby("seed")["accuracy"].first()
+        own = own.assign(**{GAIN: own["accuracy"] - own["seed"].map(base)})
+        near, far = (each for _, each in own.groupby(own["network"].isin(["AnB", "random"])))
+        plots.append(Plot(str(split).capitalize(), pd.concat([near, far]), "n", GAIN, "network", even=True))
+        plots.append(Plot("The same, without AnB and random", near, "n", GAIN, "network", even=True))
+        gains = own.set_index(["network", "n"])[GAIN].sort_index()
+        worst = gains["BnB"].groupby("n").mean().idxmin()
         findings += [
-            f"With {split}, B alone scores {spread(scores[BASE, 1])}. A's fixed layers give {spread(scores['AnB', 1])} "
-            f"at n = 1 and {spread(scores['AnB', 7])} at n = 7; random ones {spread(scores['random', 7])} at n = 7.",
-            f"B's own fixed layers do worst at n = {worst}: {spread(scores['BnB', worst])}. With tuning, the mean over "
-            f"all depths is {scores['AnB+'].mean():.1f} from A, and {scores['BnB+'].mean():.1f} from B.",
+            f"With {split}, B alone scores {spread(base)}. Against that, A's fixed layers give "
+            f"{spread(gains['AnB', 1])} points at n = 1 and {spread(gains['AnB', 7])} at n = 7. "
+            f"Random ones give {spread(gains['random', 7])} there.",
+            f"B's own fixed layers do worst at n = {worst}: {spread(gains['BnB', worst])}. With tuning, the mean over "
+            f"all depths is {gains['AnB+'].mean():+.1f} from A, and {gains['BnB+'].mean():+.1f} from B.",
         ]
     return Result(table, plots, findings)

@@ -82,7 +82,8 @@ def _polynomial(seed: int) -> Rows:
     x = np.linspace(-1, 1, 11)
     y, powers = np.sin(3 * x) + rng.normal(0, 0.25, len(x)), np.vander(x)
     held = np.linalg.solve(powers.T @ powers + 0.01 * np.eye(len(x)), powers.T @ y)
-    curves = {"through every point": np.polyval(np.linalg.solve(powers, y), grid), "with L2": np.polyval(held, grid)}
+    curves = {"no penalty": np.polyval(np.linalg.solve(powers, y), grid), "with L2": np.polyval(held, grid)}
+    yield from (("points", "", *each) for each in zip(x.tolist(), y.tolist(), strict=True))
     for name, curve in (curves | {"the truth": np.sin(3 * grid)}).items():
         yield from (("polynomial", name, *each) for each in zip(grid.tolist(), curve.tolist(), strict=True))
 
@@ -136,8 +137,9 @@ def run(setting: Setting) -> Result:
                 f" There, {(path[path['x'] == errors.idxmin()]['y'] == 0).mean():.0%} of the coefficients are zero."
             )
     plots.append(plot("polynomial", "Degree 10 through 11 noisy points", "input", "output", True, logarithmic=False))
+    plots[-1].marks = [(each.x, each.y, "") for each in own["points"].query("seed == 0").itertuples()]
     curves = own["polynomial"].pivot_table("y", ["seed", "x"], "series")
-    wild, held = (((curves[each] - curves["the truth"]) ** 2).mean() for each in ("through every point", "with L2"))
+    wild, held = (((curves[each] - curves["the truth"]) ** 2).mean() for each in ("no penalty", "with L2"))
     findings.append(
         f"The polynomial through every point is off by {wild:.3f} in mean square, and with L2 by {held:.3f}."
     )

@@ -17,10 +17,10 @@ from headstart.encoders.network import Network
 from headstart.errors import UnavailableError, UnreadableError, UserError
 from headstart.progress import advance, log
 
-STEPS = {4: 60, 2: 30, 1: 14}  # at a quarter of the size, at half, and at all of it
+STEPS = {4: 30, 2: 30, 1: 22}  # at a quarter of the size, at half, and at all of it
 SMALLEST, LARGEST = 32, 2048
 BLOCKS = 4
-STYLE, SMOOTHNESS = 4.0, 2.0  # the weights of these losses, where that of the content is 1
+STYLE, SMOOTHNESS = 30.0, 2.0  # the weights of these losses, where that of the content is 1
 
 
 @dataclass

@@ -48,7 +48,14 @@ class MultiTask(Last):
 
         def term(lesson: Any, rows: Any, _: Any, progress: float) -> Any:
             others = [each for each, _ in tuner.others.values()]
-            losses = (e(torch.randint(len(e.rows), (max(len(rows), min(len(e.rows), lesson.recipe.batch)),)).numpy(), progress) / e.blind for e in others)
+            losses = (
+                e(
+                    torch.randint(len(e.rows), (max(len(rows), min(len(e.rows), lesson.recipe.batch)),)).numpy(),
+                    progress,
+                )
+                / e.blind
+                for e in others
+            )
             return lesson.blind * sum(losses) / len(others)
 
         tuner.lesson.terms.append(term)

@@ -18,7 +18,7 @@ from headstart.parts import part
 from headstart.progress import advance
 
 LONGEST = 256  # tokens in one sentence
-AVOIDANCE = 5.0  # taken from the score of a token of another language
+AVOIDANCE = 15.0  # taken from the score of a token of another language
 _SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+|\n+")
 
 
@@ -57,7 +57,7 @@ def _language_teller(texts: dict[str, list[str]]) -> Any:
 @part("translator")
 @dataclass
 class Translator:
-    """`pairs` were trained, each both ways. For each language, `foreign` has the tokens met only in the others."""
+    """`pairs` were trained, each both ways. For each language, `foreign` has the tokens that belong to the others."""
 
     network: Network
     tags: dict[str, str]

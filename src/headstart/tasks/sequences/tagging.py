@@ -130,7 +130,8 @@ def fit_tagger(
     tags = {name: tags_in(table, name, every) for name in names}
     tagged, held = np.flatnonzero(list(map(bool, tags[names[0]]))), np.zeros(len(every), bool)
     texts, count = [key(" ".join(each)) for each in every], int(np.clip(len(tagged) / 10, 100, MOST_HELD))
-    held[tagged] = held_out([[texts[at] for at in tagged]], groups if groups is None else groups[tagged], count, request.seed
+    held[tagged] = held_out(
+        [[texts[at] for at in tagged]], groups if groups is None else groups[tagged], count, request.seed
     )
     unseen = {texts[at] for at in np.flatnonzero(held)}
     learnt = [at for at, text in enumerate(texts) if text and text not in unseen]

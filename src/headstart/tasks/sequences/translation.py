@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -32,7 +31,8 @@ from headstart.tasks.sequences.course import Skill, Syllabus
 from headstart.training.positions import NextTokens
 
 UNSPELT = 0.02  # the share of unknown tokens at which a pretrained vocabulary does not suit a language
-COMMON = 5  # uses of a token, from which it counts as belonging to a language
+COMMON = 5  # uses of a piece of a word, for a place in a new vocabulary
+FOREIGN = 30  # a token belongs to another language if it is this many times as common there
 MAPPED = 30  # sentences in each language
 EPOCHS = 4
 ROW_GFLOP = 6  # for scoring one row in one direction
@@ -89,21 +89,44 @@ def _spells(network: Network, texts: Parallel) -> bool:
     return all(each.count(tokenizer.token_to_id("<unk>")) <= UNSPELT * len(each) for each in samples)
 
 
+def _damaged(text: str, rng: np.random.Generator) -> str:
+    """A fifth of its words are dropped, and the others move a little."""
+    words = text.split()
+    order = np.argsort(np.arange(len(words)) + rng.uniform(0, 3, len(words)))
+    return " ".join(words[at] for at in order if rng.random() > 0.2)
+
+
+def _foreign(tokens: dict[str, list[list[int]]], size: int) -> dict[str, np.ndarray]:
+    uses = np.array([np.bincount(np.concatenate(own), minlength=size) for own in tokens.values()])
+    rates, doubt = uses / uses.sum(1, keepdims=True), 0.1 / uses.sum(1)
+    return {code: np.flatnonzero(FOREIGN * (rates[at] + doubt[at]) < rates.max(0)) for at, code in enumerate(tokens)}
+
+
 def _syllabus(translator: Translator, texts: Parallel, way: str, notes: list[str]) -> Syllabus:
+    """A language that is only ever translated into one other would be, whatever the tag says (Gu et al. 2019).
+
+    So where a pair is missing, its languages also learn to mend their own sentences.
+    """
     tokens = {code: [each.ids for each in translator.tokenizer.encode_batch(own)] for code, own in texts.items()}
-    network, items = translator.network, []
+    network, items = translator.network, list[Any]()
     start = network.backbone.model.config.decoder_start_token_id
     for first, last in (each for pair in translator.pairs for each in (pair, pair[::-1])):
         rows = (at for at, both in enumerate(zip(texts[first], texts[last], strict=True)) if all(both))
         items += [((texts[first][at], last), [start, *tokens[last][at]], len(tokens[first][at])) for at in rows]
+    lonely, rng = (
+        [e for e in texts if sum(e in pair for pair in translator.pairs) < len(texts) - 1],
+        np.random.default_rng(0),
+    )
+    for code in lonely:
+        own = [(text, ids) for text, ids in zip(texts[code], tokens[code], strict=True) if text][::2]
+        items += [((_damaged(text, rng), code), [start, *ids], len(ids)) for text, ids in own]
     fitting = [each for each in items if max(len(each[1]), each[2] + 10) <= LONGEST]
     if not fitting:
         raise UserError(f"Every text is over the limit of {LONGEST} tokens. Give a sentence a row.")
     if len(fitting) < len(items):
         notes.append(f"{len(items) - len(fitting)} examples are over {LONGEST} tokens, and were left out.")
-    uses = {code: Counter(token for each in own for token in each) for code, own in tokens.items()}
-    common = {token for each in uses.values() for token, count in each.items() if count >= COMMON}
-    foreign = {code: np.array(sorted(common - each.keys()), int) for code, each in uses.items()}
+    foreign = _foreign(tokens, network.backbone.model.config.vocab_size)
+    foreign = {code: foreign[code] for code in lonely}
 
     def ship(tuned: Network, *_: Any) -> Translator:
         return replace(translator, network=replace(tuned, frontend=network.frontend), foreign=foreign)
@@ -140,9 +163,7 @@ def fit_translator(
     texts = {code: own for code, own in texts.items() if any(code in each for each in pairs)}
     routes = len(texts) ** 2
     count = int(np.clip(0.06 * request.budget / (seconds_for(100 * ROW_GFLOP * routes) / 100), 30, 300))
-    held = held_out(
-        [list(map(key, own)) for own in texts.values()], groups, count, request.seed
-    )
+    held = held_out([list(map(key, own)) for own in texts.values()], groups, count, request.seed)
     aside = {code: [own[at] for at in np.flatnonzero(held)] for code, own in texts.items()}
     learnt = {code: [own[at] for at in np.flatnonzero(~held)] for code, own in texts.items()}
     contest, network = Contest(TRANSLATION, table, held, request, notes), None
