@@ -112,7 +112,7 @@ def test_nothing_is_cut_off(tiny):
 def test_texts_are_batched_by_length_and_clips_are_not_padded_to_30_seconds(tiny, passes):
     load_network(Entry(tiny("bert")), "text").embed(cells([f"{at}{'x' * (50 * (at % 2))}" for at in range(400)]))
     assert sum(each["attention_mask"].sum() for each in passes) > 0.9 * sum(
-        each["attention_mask"].numel() for each in passes
+        each["attention_mask"].size for each in passes
     )
     load_network(Entry(tiny("whisper")), "sound").embed(cells([tone(123, 1)]))
     assert passes[-1]["input_features"].shape[-1] == 100

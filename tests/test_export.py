@@ -79,7 +79,7 @@ def test_an_export_that_differs_is_not_written(tmp_path, monkeypatch):
         Classifier(method="ridge").fit(*samples.blobs(30)).export(tmp_path / "m.onnx")
     assert not list(tmp_path.iterdir())
     (tmp_path / "m.onnx").write_text("not a graph")
-    with pytest.raises(UserError, match="not a headstart export"):
+    with pytest.raises(UserError, match="not a headstart model or export"):
         load(tmp_path / "m.onnx")
 
 

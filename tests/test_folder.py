@@ -198,7 +198,7 @@ def link_outside(model):
         (lambda model: shutil.rmtree(model / "parts-1"), "damaged"),
         (lambda model: (model / "model.json").write_text("{"), "no readable model.json"),
         (
-            lambda model: rewrite(model / "model.json", '"headstart_format": 2', '"headstart_format": 99'),
+            lambda model: rewrite(model / "model.json", '"headstart_format": 3', '"headstart_format": 99'),
             "Upgrade headstart",
         ),
         (lambda model: rewrite(model / "model.json", '"kind": "linear"', '"kind": "os.system"'), "damaged"),

@@ -134,7 +134,7 @@ def test_the_multilingual_encoder_is_tried_even_when_little_is_left_to_gain(tiny
 def test_the_budget_picks_the_encoder_and_one_pass_is_always_allowed(
     tiny, catalogue, encoded, monkeypatch, budget, expected
 ):
-    monkeypatch.setattr(machine, "speed", lambda: 100.0)
+    monkeypatch.setattr(machine, "speed", lambda *_: 100.0)
     catalogue += [Entry(tiny("vit"), "image", gflop=100), Entry(tiny("dinov2"), "image", gflop=5)]
     report = Classifier(budget=budget).fit(*tints()).report_
     assert list(encoded) == [expected]

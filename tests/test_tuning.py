@@ -88,7 +88,7 @@ def test_a_student_gives_the_encoders_features_with_or_without_its_kept_prefix(t
         assert thaw(learner, Scope(3, network.depth + 1))
         for _ in range(2):
             assert np.allclose(learner.features(np.arange(len(items))), wanted, atol=1e-4)
-        assert bool(learner._activations) == (memory > 0 and family != "timm") or family in ("t5", "wav2vec2")
+        assert bool(learner.kept.activations) == (memory > 0 and family != "timm") or family in ("t5", "wav2vec2")
 
 
 def test_the_frozen_prefix_runs_once(tiny):

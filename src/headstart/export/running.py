@@ -103,7 +103,7 @@ class Exported(Model):
         except UserError:
             raise
         except Exception as error:  # ONNX Runtime has error classes of its own
-            raise UserError(f"{path} is not a headstart export, or a damaged one: {str(error)[:200]}") from error
+            raise UserError(f"{path} is not a headstart model or export, or it is a damaged one.") from error
         return cls(branches={}, watches=[], session=session, path=path.resolve(), **parts)
 
     def _run(self, found: Predictions, rows: np.ndarray, frame: pd.DataFrame) -> None:

@@ -28,6 +28,7 @@ from headstart.progress import log
 
 SHARES = ((100, 750), (0.08, 1.0))  # rows, and the share of the time left that unasked tuning gets with that many
 ALONE = {MULTI_TASK: "tune-last"}  # each task is first tuned alone, to stand beside the joint run
+HARDLY = 0.8  # of the loss without transfer
 MARGIN = 0.9  # of the time left; the rest is for a plan that turns out slow
 
 
@@ -178,6 +179,17 @@ class Tuners:
                 if subject.untrained == way.from_scratch and (welcome or not subject.untrained):
                     yield way, subject
 
+    def _start_afresh(self, given: dict[str, Any], seconds: float) -> None:
+        """For pictures on which the encoder is hardly better than no transfer, if what is left of the time allows."""
+        way, search = TUNINGS["scratch"], self.search
+        frozen = [each.loss for each in search.finished if each.view.pretrained and not each.recipe]
+        helps = min(frozen, default=np.inf) < HARDLY * min((each.loss for each in search.plain), default=np.inf)
+        for subject in [] if helps or self.budget.over() else self._subjects(way)[:1]:
+            if subject.base.kind == "image" and _is_fair(
+                (found := self.job(way, subject, given, seconds))[2], given, seconds
+            ):
+                self.run(*found, asked=False)
+
     def run_unasked(self, first: list[str], inherited: dict[str, Any]) -> None:
         """The first way that the time allows. While that pays, it is tried again with augmentation or a curriculum."""
         seconds = (
@@ -185,7 +197,7 @@ class Tuners:
             * self.budget.left
             * (1 if self.request.names_small else float(np.interp(len(self.search.rows), *SHARES)))
         )
-        recipes, refused = self.request.settings.recipes(), []
+        recipes, refused, until = self.request.settings.recipes(), [], self.budget.planned + seconds
         for way, candidate in self._ideas(first):
             subject, material, job = self.job(way, candidate, inherited | recipes[0], seconds / len(recipes))
             if not _is_fair(job, recipes[0], seconds):
@@ -200,6 +212,6 @@ class Tuners:
                 if not (paid or recipes[1:]) or job.seconds > seconds or not self.budget.affords(job.seconds):
                     break
                 paid = self.run(subject, material, job, asked=False)
-            return
+            return None if way.from_scratch else self._start_afresh(recipes[0], until - self.budget.planned)
         for name, needed in refused:
             self.budget.skip(name, f"its {max(1, round(needed)):,} s are more than the budget leaves for tuning")

@@ -1,5 +1,6 @@
 """From plain pictures to the same kind blended into photos, without their labels (Ganin et al. 2016)."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from headstart.planner.shift_report import separation
 from headstart.progress import log
 from headstart.report.plots import Plot
 from headstart.studies.contract import Result, Setting, spread
+from headstart.studies.lab import as_input
 from headstart.studies.pictures import SIDE, digits, read_pictures
 from headstart.training.loop import seeded
 
@@ -58,9 +60,12 @@ def blended(pixels: np.ndarray, photos: list[np.ndarray], seed: int) -> np.ndarr
     return np.abs(np.array(patches, int) - pixels[..., None]).astype(np.uint8)
 
 
-def _features(model: Classifier, pictures: list[np.ndarray]) -> np.ndarray:
-    branch = max(model.model_.branches.values(), key=lambda each: hasattr(each.encoder, "backbone"))
-    return branch.encoder.embed(pd.DataFrame({INPUT: pictures}), branch.taps).taps[branch.taps[0]]
+def _features(model: Classifier, sets: list[np.ndarray], apart: bool) -> np.ndarray:
+    """DANN normalises the two sets `apart`, each by its own statistics."""
+    encoder: Any = [each.encoder for each in model.model_.branches.values() if hasattr(each.encoder, "backbone")][-1]
+    layers = copy.deepcopy(encoder.backbone.model).train(apart)
+    with torch.no_grad():
+        return torch.cat([layers(as_input(each)) for each in sets]).cpu().numpy()
 
 
 def run(setting: Setting) -> Result:
@@ -74,7 +79,7 @@ def run(setting: Setting) -> Result:
         source, target = both.take(slice(0, None, 2)), blended(both.pixels[1::2], photos, seed)
         given: dict[str, Any] = {"encoder": network(seed), "settings": {"epochs": epochs, "size": SIDE}, "seed": seed}
         model = Classifier(source=(source.pixels, source.labels), method=way, **given).fit(target)
-        features = _features(model, [*test.pixels[:mapped], *new[:mapped]])
+        features = _features(model, [test.pixels[:mapped], new[:mapped]], way == "dann")
         found.append((seed, way, 100 * model.score(new, test.labels), separation(*np.split(features, 2))))
         if not seed:
             points = pd.DataFrame(flattened(features, by_neighbours=True), columns=["t-SNE 1", "t-SNE 2"])

@@ -31,7 +31,11 @@ def cnn(classes: int, seed: int) -> nn.Sequential:
 def as_input(pixels: np.ndarray) -> torch.Tensor:
     """As `Classifier` gives pictures to a user's module."""
     mean, std = torch.tensor(IMAGENET)
-    return ((torch.tensor(pixels)[..., None] / 255 - mean) / std).permute(0, 3, 1, 2).to(machine.device())
+    return (
+        ((torch.tensor(pixels).reshape(*pixels.shape[:3], -1) / 255 - mean) / std)
+        .permute(0, 3, 1, 2)
+        .to(machine.device())
+    )
 
 
 def accuracy(network: nn.Module, on: Labelled) -> float:
