@@ -17,7 +17,7 @@ from headstart.encoders import integers
 from headstart.errors import UserError, unknown
 
 PRECISIONS = ("float32", "bfloat16", "int8")
-WORTHWHILE = 1.2  # the gain in speed for which a coarser precision is tried first
+WORTHWHILE = 1.1  # the gain in speed for which a coarser precision is tried first
 
 
 def device() -> torch.device:
