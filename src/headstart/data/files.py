@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import chardet
-import clevercsv
 import pandas as pd
 
 from headstart.data.conll import read_conll
@@ -64,14 +63,22 @@ def _rows(path: Path, encoding: str, **dialect: Any) -> Iterator[Row]:
             yield from (each for each in rows if each[1])
 
 
+def _separator(top: str) -> str:
+    if not set(top) & set(";\t|"):  # the sniffer takes a fifth of a second to import
+        return ","
+    import clevercsv
+
+    sniffed = clevercsv.Sniffer().sniff(top, delimiters=list(",;\t|"))
+    return (sniffed and sniffed.delimiter) or ","
+
+
 def _delimited(path: Path, size: int | None) -> Frames:
     with path.open(encoding=(encoding := _encoding(path))) as file:
         # The sniffer's time grows with the square of a cell's length, and only the punctuation matters to it.
         lines = [line for line in _LONG_RUN.sub("x", file.read(1_000_000)).splitlines() if line.strip()]
     if not lines:
         return iter(())
-    sniffed = clevercsv.Sniffer().sniff("\n".join(lines[:TOP])[:20_000], delimiters=list(",;\t|"))
-    separator = (sniffed and sniffed.delimiter) or ","
+    separator = _separator("\n".join(lines[:TOP])[:20_000])
     dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": separator + " " in lines[0]}
     try:
         deque(_rows(path, encoding, **dialect) if separator == "\t" else (), 0)

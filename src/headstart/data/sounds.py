@@ -5,7 +5,6 @@ from math import gcd
 from pathlib import Path
 from typing import Any
 
-import av
 import numpy as np
 
 from headstart.data.limits import MAX_CLIP_SECONDS
@@ -17,6 +16,8 @@ TOO_LONG = f"longer than the limit of {MAX_CLIP_SECONDS // 3600} hours"
 
 
 def _decode(file: Any, rate: int) -> np.ndarray:
+    import av
+
     # The decoder takes a WAV file's length from its size. A recorder that streams writes a huge length instead.
     header, size = file.read(8), file.seek(0, io.SEEK_END)
     if header[:4] == b"RIFF" and 1.1 * size < int.from_bytes(header[4:], "little") < 0x7F000000:
@@ -28,7 +29,7 @@ def _decode(file: Any, rate: int) -> np.ndarray:
             raise UnreadableError("the file holds no sound")
         if (container.duration or 0) > MAX_CLIP_SECONDS * av.time_base:
             raise UnreadableError(TOO_LONG)
-        resampler = av.AudioResampler("fltp", rate=rate)
+        resampler = av.AudioResampler("fltp", rate=rate, frame_size=2**15)
         pieces, length = [np.zeros(0, np.float32)], 0
         for frame in container.decode(audio=0):
             pieces += [each.to_ndarray().mean(0) for each in resampler.resample(frame)]
@@ -59,6 +60,8 @@ def _from_array(samples: np.ndarray, given: int, rate: int) -> np.ndarray:
 
 def read_sound(item: Any, rate: int) -> np.ndarray:
     """Decode a path, bytes, an array at 16 kHz or an (array, rate) pair."""
+    import av
+
     try:
         if isinstance(item, Path | bytes):
             with io.BytesIO(item) if isinstance(item, bytes) else item.open("rb") as file:

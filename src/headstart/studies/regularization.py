@@ -119,7 +119,7 @@ def run(setting: Setting) -> Result:
 
     def plot(name: str, title: str, x: str, y: str, one_seed: bool = False, **options: Any) -> Plot:
         rows = own[name][(own[name]["seed"] == 0) | (not one_seed)].rename(columns={"x": x, "y": y})
-        return Plot(title, rows, x, y, "series", **{"logarithmic": True} | options)
+        return Plot(title, rows, x, y, "series", options.pop("logarithmic", True), **options)
 
     plots, findings = [], []
     for name in ("L1", "L2", "tree"):
