@@ -128,6 +128,7 @@ def test_one_model_translates_trained_pairs_and_writes_the_right_language_for_an
     options = ["--set", "pairs=en-de,en-fr", "epochs=8"]
     code, out, err = cli("fit", tmp_path / "t.csv", "-o", tmp_path / "m", *options)
     assert code == 0 and "de→en→fr (pivot)" in out and "coloured by meaning" in (tmp_path / "m.html").read_text(), err
+    assert "Before tuning" not in out
     pairs = load(tmp_path / "m").evaluate(samples.parallel(30, 1))["pairs"]
     assert pairs["en→de"]["bleu"] > 0.6 and pairs["de→fr"]["kind"] == "zero-shot"
     assert pairs["de→fr"]["right_language"] > 0.9

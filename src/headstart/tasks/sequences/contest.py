@@ -51,7 +51,6 @@ class Attempt:
     scored: Scored
     seconds: float
     pretrained: bool = True
-    trained: bool = True
     beside: list[str] = field(default_factory=list)
     recipe: dict[str, Any] = field(default_factory=dict)
 
@@ -167,7 +166,7 @@ class Contest:
 
     def _output(self, name: str) -> dict[str, Any]:
         best, tried = self.best(name), self.attempts[name]
-        rivals = [each for each in tried if not (each.pretrained and each.trained)]
+        rivals = [each for each in tried if not each.recipe]
         return {
             "target": name,
             "task": self.task,

@@ -183,7 +183,7 @@ def fit_recogniser(
     if isinstance(ear, Whisperer):
         ear.prompt = _prompt(network, ear, sets[name], [])
     if ear:
-        contest.enter({name: Recogniser(network, ear)}, "untuned", start, trained=False)
+        contest.enter({name: Recogniser(network, ear)}, "untuned", start)
     weights = sum(each.numel() for block in network.backbone.blocks() for each in block.parameters())
     if isinstance(ear, Whisperer):
         contest.run(_with_whisper(network, ear, sets), seconds_for(weights * FULL * held.sum() / 1e9))

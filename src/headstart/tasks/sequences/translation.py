@@ -176,7 +176,7 @@ def fit_translator(
     start, tags = (network, tags) if network else _untrained(learnt)
     translator = Translator(start, tags, pairs, {})
     if network:
-        contest.enter({TRANSLATION: translator}, "untuned", time.perf_counter(), trained=False)
+        contest.enter({TRANSLATION: translator}, "untuned", time.perf_counter())
     syllabus = _syllabus(translator, learnt, "tune-all" if network else "scratch", notes)
     contest.run(syllabus, seconds_for(ROW_GFLOP * routes * held.sum()) * bool(network))
     model, evidence = contest.conclude(Field(INPUT, "text", "files"), [TRANSLATION])
