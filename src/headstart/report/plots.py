@@ -15,7 +15,7 @@ from headstart.report.page import render
 class Plot:
     """A line for each value of the column `series`. Words in `x` are spaced evenly, as are powers of two with `even`.
 
-    `marks` are notes, each at a point.
+    `marks` are notes, each at a point. In a `scatter`, every row is a point of its own.
     """
 
     title: str
@@ -27,6 +27,7 @@ class Plot:
     even: bool = False
     joined: bool = True
     legend: bool = True
+    scatter: bool = False
     marks: list[tuple[float, float, str]] = field(default_factory=list)
 
     def _across(self) -> tuple[charts.Axis, pd.Series]:
@@ -47,10 +48,12 @@ class Plot:
         return charts.Axis(low, high, charts.LEFT, charts.RIGHT, ticks, True), values
 
     def drawn(self) -> dict[str, Any]:
+        self.table = self.table.reset_index(drop=True)
         (x, places), lines = self._across(), {}
         y, names = charts.axis(list(self.table[self.y]), True), self.table[self.series].unique()
         for number, name in enumerate(names):
-            own = self.table[self.y][self.table[self.series] == name].groupby(places).agg(["mean", "min", "max"])
+            own = self.table[self.y][self.table[self.series] == name]
+            own = own.groupby([places, own.index.to_series() * self.scatter]).agg(["mean", "min", "max"]).droplevel(1)
             nudge = (number - (len(names) - 1) / 2) * (2 if self.joined else 9) * bool((own["max"] > own["min"]).any())
             lines[str(name)] = [(round(x.at(at) + nudge, 1), *map(y.at, row)) for at, *row in own.itertuples()]
         return {"plot": self, "x": x, "y": y, "lines": lines}

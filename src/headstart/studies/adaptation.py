@@ -84,7 +84,7 @@ def run(setting: Setting) -> Result:
         if not seed:
             points = pd.DataFrame(flattened(features, by_neighbours=True), columns=["t-SNE 1", "t-SNE 2"])
             points["set"] = np.repeat(["source", "target"], len(points) // 2)
-            plots.append(Plot(f"Features after {way}", points, "t-SNE 1", "t-SNE 2", "set", joined=False))
+            plots.append(Plot(f"Features after {way}", points, "t-SNE 1", "t-SNE 2", "set", joined=False, scatter=True))
     table = pd.DataFrame(found, columns=["seed", "method", "accuracy", "separation"])
     findings = [
         f"{way} scores {spread(own['accuracy'])} on the target. "
